@@ -1,0 +1,1 @@
+"""Our speed beside the authors' recipe and the stock libraries."""

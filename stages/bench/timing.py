@@ -1,0 +1,149 @@
+"""Timing the ways in turn. Each has a process of its own, and so its own peak memory."""
+
+import multiprocessing
+import platform
+import resource
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import torch
+from tqdm import tqdm
+
+from ..core.stories import Labelled
+from ..nn.runtime import Runtime, choose_runtime
+from ..systems.dynaord import DynaOrdConfig
+from . import workload
+from .ways import STEP_ROWS, Ours, Stock, Way
+
+WAYS = ("authors", "stock", "ours", "ours_cached")
+PREDICTING = ("stock", "ours")
+ROUNDS = 3
+RANK = 32
+
+_way: Way  # the one that this worker process holds
+
+
+def paper_config(checkpoint: Path, size: str, runtime: Runtime, frozen: int) -> DynaOrdConfig:
+    encoder = {"checkpoint": str(checkpoint), "max_length": 512, "frozen_layers": frozen}
+    targets = ["query", "key", "value", "attention_output"]
+    return DynaOrdConfig.model_validate(
+        {
+            "seed": 42,
+            "device": str(runtime.device),
+            "precision": runtime.precision,
+            "encoder": {**encoder, "layers": workload.SIZES[size][1]},
+            "encoder_dropout": 0.1,
+            "head_dropout": 0.4,
+            "weight_decay": 0.15,
+            "schedule_by": "epoch",
+            "lora": {"rank": RANK, "alpha": 128, "dropout": 0.05, "targets": targets},
+            "loss": {
+                "alpha_0": 1,
+                "alpha_T": 0.7,
+                "beta_0": 0.1,
+                "beta_T": 0.4,
+                "regression": "mse",
+            },
+            "training": {
+                "epochs": 1,
+                "batch_size": STEP_ROWS,
+                "learning_rate": 8e-5,
+                "clip_norm": 1,
+            },
+        }
+    )
+
+
+def _start(name: str, folder: Path, size: str, runtime: Runtime) -> None:
+    global _way
+    frozen = workload.SIZES[size][1] // 2 if name == "ours_cached" else 0
+    config, rows = paper_config(folder, size, runtime, frozen), workload.rows()
+    if name.startswith("ours"):
+        _way = Ours(config, rows, folder / "states")
+    else:
+        _way = Stock(config, runtime, authors=name == "authors")
+    # The authors' batches all have one shape, so one of them warms it up.
+    warm_up = Labelled(rows.stories[:2], rows.labels[:2]) if name == "authors" else rows
+    _way.train(warm_up)
+    if name in PREDICTING:
+        _way.predict(warm_up)
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter() - start
+
+
+def _rows_per_second(job: str) -> float:
+    rows = workload.rows()
+    return len(rows.stories) / _seconds(lambda: getattr(_way, job)(rows))
+
+
+def _matmul_rate(runtime: Runtime) -> float:
+    """The best of several large square products, in operations a second."""
+    size = 2048 if runtime.device.type == "cpu" else 8192
+    left, right, out = torch.randn(3, size, size, device=runtime.device).to(runtime.dtype)
+    return 2 * size**3 / min(_seconds(lambda: torch.mm(left, right, out=out)) for _ in range(6))
+
+
+def _peak_megabytes() -> float:
+    if torch.cuda.is_initialized():
+        return torch.cuda.max_memory_allocated() / 2**20
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def hardware(runtime: Runtime) -> str:
+    if runtime.device.type == "cuda":
+        return torch.cuda.get_device_name(runtime.device)
+    return str(torch.cpu.get_capabilities().get("cpu_name") or platform.machine())
+
+
+def _spread(values: list[float]) -> dict[str, float]:
+    return {"median": statistics.median(values), "low": min(values), "high": max(values)}
+
+
+def measure(size: str, device: str, precision: str) -> dict[str, Any]:
+    runtime = choose_runtime(device, precision)
+    jobs = [("train", name) for name in WAYS] + [("predict", name) for name in PREDICTING]
+    rates: dict[tuple[str, str], list[float]] = {job: [] for job in jobs}
+    matmul = []
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        spawn = multiprocessing.get_context("spawn")
+        # Not here: a child starts with its parent's peak memory.
+        with ProcessPoolExecutor(1, spawn) as writer:
+            writer.submit(workload.write_checkpoint, folder, size).result()
+        workers = {name: stack.enter_context(ProcessPoolExecutor(1, spawn)) for name in WAYS}
+        for name in tqdm(WAYS, desc="warming up"):
+            workers[name].submit(_start, name, folder, size, runtime).result()
+        for _ in tqdm(range(ROUNDS), desc="timing"):
+            for job, name in jobs:
+                rates[job, name].append(workers[name].submit(_rows_per_second, job).result())
+            matmul.append(_matmul_rate(runtime))
+        peaks = {name: workers[name].submit(_peak_megabytes).result() for name in WAYS}
+    median = {job: statistics.median(values) for job, values in rates.items()}
+    flops_per_row = workload.training_flops(size, RANK) / len(workload.LENGTHS)
+    return {
+        "size": size,
+        "hardware": hardware(runtime),
+        **runtime.describe(),
+        "train": {name: _spread(rates["train", name]) for name in WAYS},
+        "predict": {name: _spread(rates["predict", name]) for name in PREDICTING},
+        "peak_megabytes": peaks,
+        "matmul_gflops": statistics.median(matmul) / 1e9,
+        "train_vs_authors": median["train", "ours"] / median["train", "authors"],
+        "train_vs_stock": median["train", "ours"] / median["train", "stock"],
+        "predict_vs_stock": median["predict", "ours"] / median["predict", "stock"],
+        "share_of_matmul": median["train", "ours"] * flops_per_row / statistics.median(matmul),
+    }

@@ -1,0 +1,1 @@
+"""One module per `ambistory` command, imported only when it is called."""

@@ -1,0 +1,1 @@
+"""What every stage may read: parameters, stories and metrics. An edit here retrains all."""

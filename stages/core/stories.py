@@ -1,0 +1,60 @@
+"""Rows as systems see them: a story and a sense, with the label kept apart."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow.parquet as pq
+
+
+@dataclass(frozen=True, order=True)
+class Story:
+    """One sense to rate in one story. It has no label and no id, so neither can leak."""
+
+    homonym: str
+    judged_meaning: str
+    example_sentence: str
+    precontext: str
+    sentence: str
+    ending: str
+
+    @property
+    def context(self) -> str:
+        return " ".join(part for part in (self.precontext, self.sentence, self.ending) if part)
+
+    @property
+    def sentence_start(self) -> int:
+        """Where the target sentence begins in `context`."""
+        return len(self.precontext) + 1 if self.precontext else 0
+
+
+class Label(NamedTuple):
+    """The mean and sample standard deviation of a row's human ratings."""
+
+    average: float
+    stdev: float
+
+
+@dataclass(frozen=True)
+class Labelled:
+    stories: list[Story]
+    labels: list[Label]
+
+
+TEXT_FIELDS = [field.name for field in fields(Story)]
+
+
+def read_ids(path: Path) -> list[str]:
+    return [row["id"] for row in pq.read_table(path, columns=["id"]).to_pylist()]
+
+
+def read_stories(path: Path) -> list[Story]:
+    return [Story(**row) for row in pq.read_table(path, columns=TEXT_FIELDS).to_pylist()]
+
+
+def read_labels(path: Path) -> list[Label]:
+    return [Label(**row) for row in pq.read_table(path, columns=list(Label._fields)).to_pylist()]
+
+
+def read_labelled(path: Path) -> Labelled:
+    return Labelled(read_stories(path), read_labels(path))

@@ -1,0 +1,1 @@
+"""Report templates and charts. Nothing here imports torch."""

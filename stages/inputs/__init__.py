@@ -1,0 +1,1 @@
+"""Reading and checking what comes from outside: corpora, prediction files and WordNet."""

@@ -1,0 +1,70 @@
+"""A homonym's WordNet synonyms: from the `synonyms` stage's cache, or else looked up."""
+
+import io
+import json
+import os
+import warnings
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..core import paths
+from ..core.errors import UserError
+
+MAX_SYNONYMS = 4
+DEBIAN_WORDNET = "/usr/share/wordnet"
+LEXICOGRAPHER_FILES = 45
+
+
+@cache
+def open_wordnet() -> Any:
+    """WordNet 3.0 from an installed copy (`WNSEARCHDIR`, or Debian's), else nltk's download."""
+    import nltk
+    from nltk.corpus.reader.wordnet import WordNetCorpusReader
+
+    class Installed(WordNetCorpusReader):  # type: ignore[misc]
+        def open(self, file: str) -> Any:
+            # Debian ships no `lexnames`. The reader wants its numbering, and we never use a name.
+            if file == "lexnames":
+                return io.StringIO("".join(f"{i} file{i} 0\n" for i in range(LEXICOGRAPHER_FILES)))
+            return super().open(file)
+
+        def map_wn(self, version: str = "wordnet") -> None:
+            return None
+
+    folder = Path(os.environ.get("WNSEARCHDIR", DEBIAN_WORDNET)).resolve()
+    if (folder / "index.noun").is_file():
+        nltk.data.path.append(str(folder))
+        with warnings.catch_warnings(action="ignore"):  # about multilingual data
+            return Installed(str(folder), None)
+    try:
+        nltk.corpus.wordnet.ensure_loaded()
+    except LookupError:
+        raise UserError(
+            "WordNet is missing. Either download it with `python -m nltk.downloader wordnet`, or"
+            " install a copy (`apt install wordnet-base`, or set WNSEARCHDIR to its folder)."
+        ) from None
+    return nltk.corpus.wordnet
+
+
+def look_up(homonym: str) -> list[str]:
+    """One synonym per synset, in WordNet's order, never the homonym or its base form."""
+    wordnet = open_wordnet()
+    word = homonym.lower().replace(" ", "_")
+    taken = {word, *(form for pos in "nvar" for form in wordnet._morphy(word, pos))}
+    synonyms = []
+    for synset in wordnet.synsets(word):
+        if fresh := [name for name in synset.lemma_names() if name.lower() not in taken]:
+            taken.add(fresh[0].lower())
+            synonyms.append(fresh[0].replace("_", " "))
+    return synonyms[:MAX_SYNONYMS]
+
+
+class Synonyms(dict[str, list[str]]):
+    """The cache, which looks up a homonym that it does not hold."""
+
+    def __init__(self) -> None:
+        super().__init__(json.loads(paths.SYNONYMS.read_bytes()) if paths.SYNONYMS.exists() else {})
+
+    def __missing__(self, homonym: str) -> list[str]:
+        return self.setdefault(homonym, look_up(homonym))

@@ -1,0 +1,45 @@
+"""Dividing examples into batches."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import torch
+from tqdm import tqdm
+
+E = TypeVar("E")
+R = TypeVar("R")
+
+INFERENCE_BATCH = 16
+# Enough batches to pool for little padding, and few enough for batches to differ by epoch.
+POOLED_BATCHES = 8
+
+
+def chunks(items: Sequence[E], size: int) -> list[Sequence[E]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def shuffled_batches(
+    examples: Sequence[E], size: int, length: Callable[[E], int] | None = None
+) -> list[Sequence[E]]:
+    """Random batches from torch's generator; of similar lengths, if told how to measure them."""
+    shuffled = [examples[i] for i in torch.randperm(len(examples)).tolist()]
+    if length is None:
+        return chunks(shuffled, size)
+    pools = chunks(shuffled, size * POOLED_BATCHES)
+    batches = [batch for pool in pools for batch in chunks(sorted(pool, key=length), size)]
+    return [batches[i] for i in torch.randperm(len(batches)).tolist()]
+
+
+def map_batches(
+    function: Callable[[Sequence[E]], Iterable[R]],
+    examples: Sequence[E],
+    key: Callable[[E], Any],
+    size: int = INFERENCE_BATCH,
+) -> list[R]:
+    """One result per example, in order, computed without gradients in batches sorted by `key`."""
+    order = sorted(range(len(examples)), key=lambda i: key(examples[i]))
+    results: dict[int, R] = {}
+    with torch.no_grad():
+        for batch in tqdm(chunks(order, size), unit="batch", leave=False, disable=None):
+            results.update(zip(batch, function([examples[i] for i in batch]), strict=True))
+    return [results[i] for i in range(len(examples))]

@@ -1,0 +1,204 @@
+"""The one training loop."""
+
+import math
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar
+
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from ..core.errors import UserError
+from ..core.metrics import harmonic, score
+from ..core.params import Count, Fraction, Positive, Strict
+from ..core.stories import Label
+from .batching import chunks, shuffled_batches
+from .resume import ResumeState
+from .runtime import Runtime
+
+E = TypeVar("E")
+
+
+class TrainingConfig(Strict):
+    epochs: Count
+    batch_size: Count
+    learning_rate: Positive
+    accumulation: Count = 1
+    max_steps: Count | None = None  # optimiser steps in an epoch
+    patience: Count | None = None
+    warmup: Fraction = 0.0
+    scheduler: Literal["constant", "cosine"] = "constant"
+    clip_norm: Positive | None = None
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Epochs and optimiser steps, counted from 0."""
+
+    epoch: int
+    epochs: int
+    step: int
+    steps: int
+
+
+@dataclass
+class Outcome:
+    """A batch's mean loss, its ratings if it has any, and values to log beside them."""
+
+    loss: Tensor
+    predictions: Sequence[float] = ()
+    labels: Sequence[Label] = ()
+    notes: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass
+class Task(Generic[E]):
+    """What a system gives the loop. The optimiser's parameters are the ones trained and kept."""
+
+    network: nn.Module
+    optimizer: torch.optim.Optimizer
+    objective: Callable[[Sequence[E], Progress], Outcome]
+    length: Callable[[E], int] | None = None  # for systems that pad: batch similar lengths
+    before_step: Callable[[Progress], None] | None = None
+
+
+def rate_factor(config: TrainingConfig, step: int, steps: int) -> float:
+    """The share of the learning rate at a step: linear warm-up, then the scheduler's curve."""
+    warmup = math.ceil(config.warmup * steps)
+    if step < warmup:
+        return (step + 1) / warmup
+    if config.scheduler == "constant":
+        return 1.0
+    return (1 + math.cos(math.pi * (step - warmup) / (steps - warmup))) / 2
+
+
+class Tally:
+    """Loss and scores over many batches."""
+
+    def __init__(self) -> None:
+        self.total, self.count = 0.0, 0
+        self.predictions: list[float] = []
+        self.labels: list[Label] = []
+        self.notes: dict[str, float] = {}
+
+    def add(self, outcome: Outcome, size: int) -> None:
+        loss = outcome.loss.item()
+        if not math.isfinite(loss):
+            raise UserError(
+                f"the loss became {loss}, so nothing was saved: lower the learning rate,"
+                " or set precision to fp32"
+            )
+        self.total += loss * size
+        self.count += size
+        self.predictions.extend(outcome.predictions)
+        self.labels.extend(outcome.labels)
+        self.notes = outcome.notes
+
+    def merit(self) -> float:
+        return harmonic(score(self.predictions, self.labels)) if self.labels else -self.total
+
+    def summary(self, split: str) -> dict[str, Any]:
+        values: dict[str, Any] = {"loss": self.total / self.count}
+        if self.labels:
+            values.update(score(self.predictions, self.labels))
+        return {f"{split}_{key}": value for key, value in values.items()}
+
+
+class Trainer(Generic[E]):
+    def __init__(self, task: Task[E], config: TrainingConfig, runtime: Runtime) -> None:
+        self.task, self.config, self.runtime = task, config, runtime
+        self.scaler = torch.amp.GradScaler(runtime.device.type, enabled=runtime.precision == "fp16")
+        groups = task.optimizer.param_groups
+        self.base_rates = [group["lr"] for group in groups]
+        optimised = {id(parameter) for group in groups for parameter in group["params"]}
+        self.trained = {n: p for n, p in task.network.named_parameters() if id(p) in optimised}
+
+    def step(self, examples: Sequence[E], progress: Progress, tally: Tally) -> None:
+        """One optimiser step, accumulated over micro-batches."""
+        task, optimizer = self.task, self.task.optimizer
+        if task.before_step:
+            task.before_step(progress)
+        factor = rate_factor(self.config, progress.step, progress.steps)
+        for group, rate in zip(optimizer.param_groups, self.base_rates, strict=True):
+            group["lr"] = rate * factor
+        for batch in chunks(examples, self.config.batch_size):
+            with self.runtime.autocast():
+                outcome = task.objective(batch, progress)
+            tally.add(outcome, len(batch))
+            self.scaler.scale(outcome.loss * len(batch) / len(examples)).backward()
+        if self.config.clip_norm:
+            self.scaler.unscale_(optimizer)
+            nn.utils.clip_grad_norm_(self.trained.values(), self.config.clip_norm)
+        self.scaler.step(optimizer)
+        self.scaler.update()
+        optimizer.zero_grad()
+
+    def evaluate(self, examples: Sequence[E], progress: Progress) -> Tally:
+        self.task.network.eval()
+        if self.task.length:
+            examples = sorted(examples, key=self.task.length)
+        tally = Tally()
+        with torch.no_grad(), self.runtime.autocast():
+            for batch in chunks(examples, self.config.batch_size * self.config.accumulation):
+                tally.add(self.task.objective(batch, progress), len(batch))
+        return tally
+
+    def weights(self) -> dict[str, Tensor]:
+        return {name: p.detach().to("cpu", copy=True) for name, p in self.trained.items()}
+
+    def fit(
+        self, name: str, seed: int, train: Sequence[E], dev: Sequence[E], facts: object
+    ) -> dict[str, Any]:
+        """Train, leave the network at its best epoch on dev, and return the curves.
+
+        `facts` is whatever else determines the run, for the key of its resume state.
+        """
+        task, config = self.task, self.config
+        step_size = config.batch_size * config.accumulation
+        per_epoch = min(math.ceil(len(train) / step_size), config.max_steps or sys.maxsize)
+        steps = per_epoch * config.epochs
+        resume = ResumeState(name, (facts, seed, config, *train, *dev), task.network)
+        state: dict[str, Any] = {"curves": [], "best_merit": -math.inf, "chosen_epoch": 0}
+        if saved := resume.read():
+            task.network.load_state_dict(saved.pop("weights"), strict=False)
+            task.optimizer.load_state_dict(saved.pop("optimizer"))
+            self.scaler.load_state_dict(saved.pop("scaler"))
+            state = saved
+            print(f"{name}: resuming after epoch {len(state['curves'])}", file=sys.stderr)
+        curves = state["curves"]
+
+        def finished() -> bool:
+            waited = len(curves) - state["chosen_epoch"]
+            return len(curves) == config.epochs or waited == config.patience
+
+        refresh = 0.2 if sys.stderr.isatty() else 30
+        done = len(curves) * per_epoch
+        with tqdm(desc=name, total=steps, initial=done, unit="step", mininterval=refresh) as bar:
+            while not finished():
+                epoch = len(curves)
+                # Seeding each epoch afresh is what makes a resumed run equal an unbroken one.
+                torch.manual_seed((seed + 1) * 1_000_003 + epoch)
+                task.network.train()
+                seen = Tally()
+                batches = shuffled_batches(train, step_size, task.length)[:per_epoch]
+                for step, batch in enumerate(batches, start=epoch * per_epoch):
+                    progress = Progress(epoch, config.epochs, step, steps)
+                    self.step(batch, progress, seen)
+                    bar.update()
+                held_out = self.evaluate(dev, progress)
+                point = {**seen.summary("train"), **held_out.summary("dev"), **seen.notes}
+                curves.append({"epoch": epoch + 1, **point})
+                shown = ", ".join(f"{k} {v:.3f}" for k, v in point.items() if v is not None)
+                bar.write(f"{name}: epoch {epoch + 1}: {shown}", file=sys.stderr)
+                weights = self.weights()
+                if (merit := held_out.merit()) >= state["best_merit"]:
+                    state |= {"best_merit": merit, "chosen_epoch": epoch + 1, "best": weights}
+                if not finished():
+                    optimizer, scaler = task.optimizer.state_dict(), self.scaler.state_dict()
+                    resume.write(dict(state, weights=weights, optimizer=optimizer, scaler=scaler))
+        task.network.load_state_dict(state["best"], strict=False)
+        task.network.eval()
+        resume.discard()
+        return {"chosen_epoch": state["chosen_epoch"], "curves": curves}

@@ -1,0 +1,59 @@
+"""The output of frozen layers, kept on disk and read a row at a time."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..core.files import staged, write_json
+
+INDEX, VALUES = "index.json", "states.f32"
+
+
+@dataclass(frozen=True, order=True)
+class Tokens:
+    ids: tuple[int, ...]
+    types: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def key(self) -> str:
+        return hashlib.sha256(repr(self).encode()).hexdigest()[:24]
+
+
+def write_states(folder: Path, made_by: str, rows: Iterable[tuple[Tokens, Tensor]]) -> None:
+    offsets = {}
+    with staged(folder) as draft:
+        draft.mkdir()
+        with (draft / VALUES).open("wb") as file:
+            for tokens, states in rows:
+                offsets[tokens.key()] = file.tell()
+                file.write(states.float().cpu().numpy().tobytes())
+        write_json(draft / INDEX, {"made_by": made_by, "offsets": offsets})
+
+
+class StateCache:
+    """Looks rows up by their tokens, and ignores folders that another encoder wrote."""
+
+    def __init__(self, folders: Iterable[Path], made_by: str, width: int) -> None:
+        self.width = width
+        self.places: dict[str, tuple[Path, int]] = {}
+        for folder in folders:
+            if (folder / INDEX).is_file():
+                index = json.loads((folder / INDEX).read_bytes())
+                if index["made_by"] == made_by:
+                    values = folder.resolve() / VALUES
+                    for key, offset in index["offsets"].items():
+                        self.places.setdefault(key, (values, offset))
+
+    def get(self, tokens: Tokens) -> Tensor | None:
+        if (place := self.places.get(tokens.key())) is None:
+            return None
+        values = np.fromfile(place[0], np.float32, len(tokens) * self.width, offset=place[1])
+        return torch.from_numpy(values).view(len(tokens), self.width)

@@ -1,0 +1,1 @@
+"""Committed results: loading them, their intervals, and comparing two sets. No torch."""

@@ -1,0 +1,1 @@
+"""One module per family of systems, imported by name. Each exposes its class as SYSTEM."""

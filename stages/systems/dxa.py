@@ -1,0 +1,126 @@
+"""Definition Cross-Attention: the definition's tokens attend to the story's."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..core import paths
+from ..core.stories import Labelled, Story
+from ..nn.crossing import encode_rows
+from ..nn.distribution import xavier_linear
+from ..nn.loop import Outcome, Progress, Task, Trainer, TrainingConfig
+from ..nn.tokens import Span, encode_within
+from .attending import AttendingConfig, AttendingSystem
+from .base import Record
+from .zyc import Similarity
+
+HELD_OUT_PAIRS = 128
+TextPair = tuple[str, str]
+
+
+class DxaConfig(AttendingConfig):
+    pretraining: TrainingConfig
+
+
+@dataclass(frozen=True)
+class Pair:
+    """[CLS] first [SEP] second [SEP]"""
+
+    ids: list[int]
+    first: list[Span]
+    second: list[Span]
+    text: str
+    mirrored: bool
+    masked: int | None = None  # fixed for held-out pairs, and drawn anew for training ones
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+class Dxa(AttendingSystem[DxaConfig, Pair]):
+    Config = DxaConfig
+
+    def build(self) -> nn.Module:
+        network = self.build_attention()
+        self.value = self.attention["value"] = xavier_linear(self.width, self.width)
+        network["classifier"] = self.build_classifier(2 * self.width)
+        return network
+
+    def pair(self, first: str, second: str, side_limit: int | None = None) -> Pair:
+        (ids, offsets), (second_ids, second_offsets) = self.split(first), self.split(second)
+        kept = slice(side_limit)
+        joined = self.joined(ids[kept], second_ids[kept])
+        return Pair(joined, offsets[kept], second_offsets[kept], second, first == second)
+
+    def row(self, story: Story) -> Pair:
+        limit = self.config.encoder.max_length
+        return encode_within(story, limit, lambda s: self.pair(s.judged_meaning, s.context), len)
+
+    def sides(self, pairs: Sequence[Pair]) -> list[tuple[Tensor, Tensor]]:
+        states = encode_rows(self.encoder, [pair.ids for pair in pairs])
+        return [
+            (row[1 : 1 + len(pair.first)], row[2 + len(pair.first) : len(pair) - 1])
+            for pair, row in zip(pairs, states.unbind(), strict=True)
+        ]
+
+    def attend(self, queries: Tensor, context: Tensor) -> Tensor:
+        # Projecting after mixing is the same map, on far fewer rows.
+        attended: Tensor = self.value(self.dropout(self.weigh(queries, context)) @ context)
+        return attended.float()
+
+    def features(self, rows: Sequence[Pair]) -> Tensor:
+        attended = [self.attend(first, second) for first, second in self.sides(rows)]
+        return torch.stack([torch.cat([row.amax(0), row.mean(0)]) for row in attended])
+
+    def similarity(self, rows: Sequence[Pair]) -> list[Similarity]:
+        return [
+            Similarity(self.weigh(*sides).float(), pair.text, pair.second, pair.first)
+            for pair, sides in zip(rows, self.sides(rows), strict=True)
+        ]
+
+    def mask(self, pair: Pair) -> tuple[Pair, int, int]:
+        """The pair with one token hidden, that token's place in the first side, and its id."""
+        place = int(torch.randint(len(pair.first), ())) if pair.masked is None else pair.masked
+        ids = list(pair.ids)
+        ids[1 + place] = self.tokenizer.mask_token_id
+        if pair.mirrored:  # or it could be copied from the other side
+            ids[2 + len(pair.first) + place] = self.tokenizer.mask_token_id
+        return replace(pair, ids=ids), place, pair.ids[1 + place]
+
+    def masked_objective(self, batch: Sequence[Pair], progress: Progress) -> Outcome:
+        pairs, places, answers = zip(*map(self.mask, batch), strict=True)
+        attended = [
+            self.attend(first[place : place + 1], second)
+            for place, (first, second) in zip(places, self.sides(pairs), strict=True)
+        ]
+        # The output layer is the word embeddings, as in BERT.
+        logits = F.linear(torch.cat(attended), self.encoder.get_input_embeddings().weight).float()
+        return Outcome(F.cross_entropy(logits, torch.tensor(answers, device=logits.device)))
+
+    def pretrain(self, train: Sequence[TextPair], dev: Sequence[TextPair]) -> Record:
+        """Phase 1: predict a masked token from its row of the cross-attention."""
+        config, side_limit = self.config.pretraining, (self.config.encoder.max_length - 3) // 2
+        chooser = random.Random(self.config.seed)
+        sample = chooser.sample(dev, min(HELD_OUT_PAIRS, len(dev)))
+        held_out = [self.pair(*texts, side_limit) for texts in sample]
+        held_out = [replace(pair, masked=chooser.randrange(len(pair.first))) for pair in held_out]
+        pairs = [self.pair(*texts, side_limit) for texts in train]
+        task = Task(self.network, self.optimizer(config.learning_rate), self.masked_objective, len)
+        before = self.dev_loss(task, config, held_out)
+        return {"dev_loss_before": before, **self.run_training(task, config, pairs, held_out)}
+
+    def dev_loss(self, task: Task[Pair], config: TrainingConfig, pairs: Sequence[Pair]) -> float:
+        tally = Trainer(task, config, self.runtime).evaluate(pairs, Progress(0, 1, 0, 1))
+        return tally.total / tally.count
+
+    def fit(self, train: Labelled, dev: Labelled) -> Record:
+        """Phase 2, from the weights that the `pretrain` stage saved."""
+        self.load(paths.pretrained(self.name))
+        return super().fit(train, dev)
+
+
+SYSTEM = Dxa

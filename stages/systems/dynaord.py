@@ -1,0 +1,119 @@
+"""DynaOrd (Khan 2026): LoRA, attention pooling, and a CORAL head under a scheduled loss."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from ..core.homonyms import find_homonym
+from ..core.stories import Label, Labelled, Story
+from ..nn.batching import map_batches
+from ..nn.loop import Outcome, Progress, Task
+from ..nn.lora import LoraConfig
+from ..nn.ordinal import CoralHead, LossConfig, coral_ratings, hybrid_loss
+from ..nn.states import Tokens
+from ..nn.tokens import encode_within
+from .adapted import AdaptedConfig, AdaptedSystem
+from .base import Record
+
+Example = tuple[Tokens, Label]
+
+
+class DynaOrdConfig(AdaptedConfig):
+    loss: LossConfig
+    lora: LoraConfig
+    schedule_by: Literal["epoch", "step"]
+
+
+def template(story: Story) -> str:
+    """The paper's input (section 3.1), without the fields that are empty."""
+    sentence = story.sentence
+    if span := find_homonym(story.homonym, sentence):
+        start, end = span
+        sentence = f"{sentence[:start]}**{sentence[start:end]}**{sentence[end:]}"
+    fields = {
+        "Ambiguous word": story.homonym,
+        "Candidate sense": story.judged_meaning,
+        "Dictionary example": story.example_sentence,
+        "Story context": story.precontext,
+        "Target sentence": sentence,
+        "Ending": story.ending,
+    }
+    return " ".join(f"{name}: {_stopped(text)}" for name, text in fields.items() if text)
+
+
+def _stopped(text: str) -> str:
+    return text if text.rstrip("\"'”’)").endswith((".", "!", "?", "…")) else f"{text}."
+
+
+def share_done(progress: Progress, by: str) -> float:
+    """0 at the first epoch or step, and 1 at the last."""
+    if by == "epoch":
+        return progress.epoch / max(progress.epochs - 1, 1)
+    return progress.step / max(progress.steps - 1, 1)
+
+
+class PooledCoral(nn.Module):
+    """Attention pooling (eq. 1 and 2) over each row's own tokens, then CORAL logits."""
+
+    def __init__(self, width: int, dropout: float) -> None:
+        super().__init__()
+        self.attention = nn.Linear(width, 1)
+        self.dropout = nn.Dropout(dropout)
+        self.coral = CoralHead(width)
+
+    def forward(self, rows: Sequence[Tensor]) -> Tensor:
+        pooled = torch.cat([self.attention(states).softmax(0).T @ states for states in rows])
+        return self.coral(self.dropout(pooled))
+
+
+class DynaOrd(AdaptedSystem[DynaOrdConfig]):
+    Config = DynaOrdConfig
+
+    def build(self) -> nn.Module:
+        encoder = self.build_encoder(self.config.lora)
+        self.head = PooledCoral(encoder.width, self.config.head_dropout)
+        return nn.ModuleDict({"encoder": encoder, "head": self.head})
+
+    def tokens(self, story: Story) -> Tokens:
+        def encode(fitted: Story) -> Tokens:
+            ids = self.tokenizer(template(fitted), split_special_tokens=True)["input_ids"]
+            return Tokens(tuple(ids), (0,) * len(ids))
+
+        return encode_within(story, self.config.encoder.max_length, encode, len)
+
+    def logits(self, rows: Sequence[Tokens]) -> Tensor:
+        states = self.encoder(rows)
+        with self.runtime.fp32():
+            return self.head(states)
+
+    def objective(self, batch: Sequence[Example], progress: Progress) -> Outcome:
+        logits = self.logits([tokens for tokens, _ in batch])
+        labels = [label for _, label in batch]
+        ratings = logits.new_tensor([label.average for label in labels])
+        alpha, beta = self.config.loss.weights(share_done(progress, self.config.schedule_by))
+        loss = hybrid_loss(logits, ratings, alpha, beta, self.config.loss.regression)
+        return Outcome(loss, coral_ratings(logits).tolist(), labels, {"alpha": alpha, "beta": beta})
+
+    def task(self) -> Task[Example]:
+        return Task(self.network, self.optimizer(), self.objective)
+
+    def examples(self, rows: Labelled) -> list[Example]:
+        return list(zip(map(self.tokens, rows.stories), rows.labels, strict=True))
+
+    def fit(self, train: Labelled, dev: Labelled) -> Record:
+        training = self.config.training
+        return self.run_training(self.task(), training, self.examples(train), self.examples(dev))
+
+    def predict(self, stories: Sequence[Story]) -> list[float]:
+        self.network.eval()
+        rows = [self.tokens(story) for story in stories]
+        return map_batches(
+            lambda batch: coral_ratings(self.logits(batch)).tolist(),
+            rows,
+            key=lambda row: (len(row), row),
+        )
+
+
+SYSTEM = DynaOrd

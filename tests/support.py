@@ -1,0 +1,58 @@
+"""Helpers that many tests share."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from stages.core.stories import TEXT_FIELDS, Label, Labelled, Story
+
+ROOT = Path(__file__).parent.parent
+SAMPLE = ROOT / "data" / "sample"
+
+
+def missing(what):
+    """Skip on a bare machine, but fail where `.ci/run` has promised to provide everything."""
+    (pytest.fail if os.environ.get("AMBISTORY_TEST_ALL") else pytest.skip)(f"needs {what}")
+
+
+def sample_rows(split):
+    return json.loads((SAMPLE / f"{split}.json").read_bytes())
+
+
+def sample(split, rows=None):
+    found = list(sample_rows(split).values())[:rows]
+    return Labelled(
+        [Story(*(row[field] for field in TEXT_FIELDS)) for row in found],
+        [Label(row["average"], row["stdev"]) for row in found],
+    )
+
+
+def override(params, changes):
+    for dotted, value in changes.items():
+        *parents, key = dotted.split(".")
+        section = params
+        for parent in parents:
+            section = section.setdefault(parent, {})
+        section[key] = value
+    return params
+
+
+def shipped_params(**changes):
+    return override(YAML(typ="safe").load(ROOT / "params.yaml"), changes)
+
+
+def make_system(name, checkpoint=None, profile="demo", precision="fp32", device="cpu", **settings):
+    """A system from the shipped parameters. Dotted `settings` go into its block."""
+    from stages.systems.store import create_system
+
+    params = shipped_params(profile=profile, precision=precision, device=device)
+    block = params["systems"][name]
+    if checkpoint:
+        override(block, {"encoder.checkpoint": checkpoint})
+        if block["family"] in ("dynaord", "rival"):
+            block["encoder"] |= {"layers": 2, "frozen_layers": 0 if profile == "paper" else 1}
+    override(block, settings)
+    return create_system(params, name)

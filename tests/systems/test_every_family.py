@@ -1,0 +1,102 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from stages.core import paths
+from stages.core.errors import UserError
+from stages.core.metrics import score
+from stages.core.stories import Label, Labelled
+from stages.systems.store import load_system, save_system
+from tests.support import make_system, sample, shipped_params
+
+pytestmark = pytest.mark.usefixtures("scratch")
+TRAINED = ["dynaord", "rival", "cce_minilm", "dxa_bert", "ser_bert"]
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+TRAIN, DEV = sample("train", 32), sample("dev", 12)
+PARAMS = shipped_params(device="cpu", precision="fp32")
+
+
+@pytest.fixture
+def make(tiny, request):
+    def build(name, **settings):
+        if name.startswith("ser"):
+            request.getfixturevalue("wordnet")
+        checkpoint = {"cce_minilm": None, "constant": None, "naive": MINILM}.get(name, tiny)
+        system = make_system(name, checkpoint, **settings)
+        if name.startswith("dxa"):
+            save_system(system, paths.pretrained(name), {})
+        return system
+
+    return build
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_it_can_overfit_32_rows(name, make):
+    settings = {"training.epochs": 60, "training.learning_rate": 5e-3, "training.patience": None}
+    if name in ("dxa_bert", "ser_bert"):
+        settings |= {"encoder_learning_rate": 2e-3, "zyc.attention_dropout": 0.0}
+        settings |= {"training.learning_rate": 2e-3, "zyc.classifier_dropout": 0.0}
+    if name == "dynaord":
+        settings |= {"head_dropout": 0.0, "encoder.frozen_layers": 0, "lora.alpha": 32}
+        settings |= {"lora.dropout": 0.0, "training.batch_size": 16, "training.epochs": 120}
+    if name == "cce_minilm":
+        settings["training.epochs"] = 300
+    system = make(name, **settings)
+    system.fit(TRAIN, TRAIN)
+    scores = score(system.predict(TRAIN.stories), TRAIN.labels)
+    assert scores["spearman"] > 0.85
+    assert scores["accuracy"] > 0.85
+
+
+@pytest.mark.parametrize("name", ["constant", "naive", *TRAINED])
+def test_a_reloaded_model_predicts_the_same_in_any_batch(name, make):
+    system = make(name)
+    save_system(system, paths.model(name), system.fit(TRAIN, DEV))
+    expected = system.predict(DEV.stories)
+    assert len(set(expected)) > 1 or name == "constant"
+    reloaded = load_system(PARAMS, name)
+    assert reloaded.predict(DEV.stories) == expected
+    # Alone, or for `rival` with its one rival, a row has no padding.
+    size = 2 if name == "rival" else 1
+    alone = [r for i in range(0, 12, size) for r in reloaded.predict(DEV.stories[i : i + size])]
+    assert alone == pytest.approx(expected, abs=1e-4)
+    assert {path.suffix for path in paths.model(name).iterdir()} <= {".json", ".safetensors"}
+
+
+@pytest.mark.parametrize("name", ["naive", *TRAINED])
+def test_odd_stories_still_get_a_rating(name, make):
+    story = DEV.stories[0]
+    odd = [
+        replace(story, homonym="zzyzxq"),  # no synset, and not in its sentence
+        replace(story, precontext="", ending="", example_sentence=""),
+        replace(story, precontext="Then [SEP] and [MASK] came. " * 400),
+        replace(story, judged_meaning="\u200b"),
+    ]
+    assert all(1 <= rating <= 5 for rating in make(name).predict(odd))
+
+
+def test_cce_trains_its_encoder_when_given_a_rate(make):
+    system = make("cce_minilm", encoder_learning_rate=1e-4, **{"training.epochs": 1})
+    frozen = make("cce_minilm").predict(DEV.stories)
+    assert system.predict(DEV.stories) == pytest.approx(frozen, abs=1e-4)
+    words = next(p for name, p in system.trained.items() if "word_embeddings" in name)
+    before = words.detach().clone()
+    system.fit(sample("train", 8), DEV)
+    assert (words - before).abs().max() > 5e-5
+
+
+def test_constant_takes_the_rating_with_the_best_train_accuracy(make):
+    labels = [Label(5, 0), Label(5, 0), Label(3.2, 0.4), Label(1, 0)]
+    assert make("constant").fit(Labelled([], labels), DEV) == {"rating": 4.01}
+
+
+def test_a_model_from_a_newer_release_is_refused(make):
+    system = make("constant")
+    manifest = save_system(system, paths.model("constant"), system.fit(TRAIN, DEV))
+    assert manifest["format_version"] == 1
+    (paths.model("constant") / "model.json").write_text(
+        json.dumps(manifest | {"format_version": 2})
+    )
+    with pytest.raises(UserError, match="upgrade ambistory"):
+        load_system(PARAMS, "constant")
