@@ -167,6 +167,7 @@ stages:
     deps:
       [stages/core, stages/inputs/wordnet.py, stages/synonyms.py, data/prepared/train.parquet,
        data/prepared/dev.parquet, data/prepared/test.parquet]
+    params: [families.ser]
     outs:
       - data/synonyms
       - reports/data/synonyms.json: {cache: false}
@@ -277,3 +278,43 @@ stages:
   analyse_ser:
     foreach: ${families.ser}
     do: *analyse
+
+  calibrate_dev:
+    foreach: ${calibrated}
+    do:
+      cmd: python -m stages.calibrate ${item} dev
+      deps:
+        [stages/calibrate.py, stages/core, stages/results/calibration.py,
+         stages/results/intervals.py, stages/results/snapshot.py, stages/results/splits.py,
+         "reports/predictions/${item}/dev.jsonl", "reports/runs/${item}/run.json",
+         data/prepared/dev.parquet]
+      outs:
+        - reports/predictions/${item}_calibrated/dev.jsonl: {cache: false}
+        - reports/runs/${item}_calibrated/run.json: {cache: false}
+      metrics:
+        - reports/runs/${item}_calibrated/dev.json: {cache: false}
+
+  calibrate_test:
+    foreach: ${calibrated}
+    do:
+      cmd: python -m stages.calibrate ${item} test
+      deps:
+        [stages/calibrate.py, stages/core, stages/results/calibration.py,
+         stages/results/intervals.py, stages/results/snapshot.py, stages/results/splits.py,
+         "reports/predictions/${item}/test.jsonl", "reports/runs/${item}_calibrated/run.json",
+         "reports/runs/${item}_calibrated/dev.json", data/prepared/test.parquet]
+      outs:
+        - reports/predictions/${item}_calibrated/test.jsonl: {cache: false}
+        - reports/metrics/${item}_calibrated.json: {cache: false}
+
+  report:
+    cmd: python -m stages.report
+    deps:
+      [stages/report.py, stages/core, stages/html, stages/results, reports/data,
+       reports/predictions, reports/runs, reports/sweeps, data/prepared/dev.parquet,
+       data/prepared/test.parquet]
+    params: [families, calibrated, sweep.reference]
+    outs:
+      - reports/explorer.html
+      - reports/index.html: {cache: false}
+      - reports/summary.md: {cache: false}

@@ -1,1 +1,5 @@
 """When and where stages run. Knows the DVC graph and nothing about models."""
+
+import os
+
+os.environ.setdefault("DO_NOT_TRACK", "1")

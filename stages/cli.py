@@ -63,11 +63,18 @@ def dispatch(*argv: str) -> None:
         if not all(Path(name).exists() for name in ("dvc.yaml", "params.yaml", "stages/cli.py")):
             raise UserError("run this at the root of a workspace (`ambistory init DIR` makes one)")
         os.execv(sys.executable, [sys.executable, "-m", "stages.cli", *argv])
-    # DVC runs each stage with whichever `python` comes first.
-    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    # Flows run their stages in a checkout elsewhere, from where a relative folder is lost.
+    if (source := os.environ.get("AMBISTORY_DATA")) and Path(source).is_dir():
+        os.environ["AMBISTORY_DATA"] = str(Path(source).resolve())
     module = f"flows.{arguments.command}" if arguments.command in FLOWS else None
     module = module or f"{__package__}.commands.{arguments.command}"
-    importlib.import_module(module).main(arguments)
+    expected: tuple[type[Exception], ...] = ()
+    if arguments.command in IN_WORKSPACE:
+        expected = (importlib.import_module("flows.processes").FlowError,)
+    try:
+        importlib.import_module(module).main(arguments)
+    except expected as error:
+        raise UserError(error) from None
 
 
 def main() -> None:

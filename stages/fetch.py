@@ -31,7 +31,7 @@ def read_chunks(location: str) -> Iterator[bytes]:
                 raise too_large(location)
             yield from response.iter_content(CHUNK)
     except requests.RequestException as error:
-        # flows/stages.py retries on these first words.
+        # flows/tasks.py retries on these first words.
         raise UserError(
             f"download failed: {location}: {error}\n"
             "To use a copy, set AMBISTORY_DATA to its folder or base URL."

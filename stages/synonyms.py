@@ -3,12 +3,15 @@
 from .core import paths
 from .core.errors import run
 from .core.files import write_json
+from .core.params import read_params
 from .core.stories import read_stories
 from .inputs.wordnet import MAX_SYNONYMS, look_up
 
 
 def main() -> None:
     homonyms = {s.homonym for split in paths.SPLITS for s in read_stories(paths.prepared(split))}
+    if not read_params()["families"]["ser"]:  # only SER reads them, so do not ask for WordNet
+        homonyms.clear()
     synonyms = {homonym: look_up(homonym) for homonym in sorted(homonyms)}
     counts = [len(found) for found in synonyms.values()]
     by_count = {count: counts.count(count) for count in range(MAX_SYNONYMS + 1)}

@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from stages.cli import dispatch
 from tests.support import ROOT, missing
+from tests.workspaces import new_workspace
 
 # Equal results are promised at one thread count, and tiny models are no slower on one.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -49,3 +51,35 @@ def tiny(tmp_path_factory):
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture(scope="session")
+def blank(tmp_path_factory, tiny):
+    """A workspace in which nothing has run. Copy it before changing it."""
+    return new_workspace(tmp_path_factory.mktemp("blank") / "workspace", tiny)
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, blank):
+    """A workspace after `dvc repro`, committed. Copy it before changing it."""
+    workspace = blank.copy(tmp_path_factory.mktemp("finished") / "workspace")
+    workspace.set(calibrated=["dynaord"])
+    workspace.run("dvc", "repro")
+    workspace.commit()
+    return workspace
+
+
+@pytest.fixture
+def workspace(finished, tmp_path):
+    return finished.copy(tmp_path / "workspace")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs an `ambistory` command that needs no workspace, and returns what it printed."""
+
+    def call(*arguments):
+        dispatch(*map(str, arguments))
+        return capsys.readouterr()
+
+    return call

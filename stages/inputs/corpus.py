@@ -16,6 +16,8 @@ REQUIRED_TEXT = ("homonym", "judged_meaning", "sentence")
 OPTIONAL_TEXT = ("example_sentence", "precontext", "ending")
 LABELS = ("choices", "average", "stdev")
 REDACTED = "(???)"
+# Lets through a mean or sd that another tool rounded to two decimals.
+TOLERANCE = 0.00501
 KNOWN = {*REQUIRED_TEXT, *OPTIONAL_TEXT, *LABELS, "id", "sample_id", "nonsensical"}
 
 Row = dict[str, Any]

@@ -1,5 +1,6 @@
 """Reading a user's file into records, whichever of JSON, JSON Lines, CSV or zip it is."""
 
+import codecs
 import csv
 import io
 import json
@@ -34,7 +35,8 @@ class Records:
     name: str
     layout: str  # "JSON", "JSON Lines" or "CSV"
     rows: list[Record]
-    member: str | None = None  # the file's path in its zip
+    member: str | None  # the file's path in its zip
+    byte_order_mark: bool
 
 
 class Pairs(dict[str, Any]):
@@ -74,7 +76,7 @@ def read_records(path: Path) -> Records:
         layout, rows = "CSV", _read_table(name, text)
     if not rows:
         raise UserError(f"{name}: the file has no rows")
-    return Records(name, layout, rows, member)
+    return Records(name, layout, rows, member, data.startswith(codecs.BOM_UTF8))
 
 
 def _unzip(path: Path, data: bytes) -> tuple[str, bytes]:

@@ -10,6 +10,7 @@ from ..core.homonyms import find_homonym
 from .corpus import (
     OPTIONAL_TEXT,
     REQUIRED_TEXT,
+    TOLERANCE,
     Corpus,
     Row,
     are_ratings,
@@ -18,8 +19,6 @@ from .corpus import (
 )
 from .expectations import Finding, Rule, check, enforce
 
-# Lets through a mean or sd that another tool rounded to two decimals.
-TOLERANCE = 0.00501
 # What a file's rows must carry: every rating, a mean at least, or anything consistent.
 Labels = Literal["ratings", "average", "optional"]
 

@@ -30,6 +30,14 @@ def dropout(values: Tensor, rate: float) -> Tensor:
     return (values * kept.to(values.dtype)).mul_(1 / (1 - rate))
 
 
+def frozen_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """With no gradient to keep, fp32 goes to oneDNN, which on AMD is up to twice MKL's speed."""
+    on_cpu = inputs.device.type == "cpu" and torch.backends.mkldnn.is_available()
+    if on_cpu and inputs.dtype == torch.float32 and not torch.is_grad_enabled():
+        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+    return F.linear(inputs, weight, bias)
+
+
 def skew(by_distance: Tensor) -> Tensor:
     """A view whose [i, j] is [i, j - i + n - 1] of the input: (..., n, 2n - 1) -> (..., n, n)."""
     *leading, length, width = by_distance.shape
@@ -138,7 +146,7 @@ class PackedLayers(nn.Module):
 
     def _linear(self, layer: Any, inputs: Tensor) -> Tensor:
         if isinstance(layer, nn.Linear):
-            return F.linear(inputs, layer.weight, layer.bias)
+            return frozen_linear(inputs, layer.weight, layer.bias)
         base, scaling = layer.base_layer, layer.scaling[ADAPTER]
         down, up = layer.lora_A[ADAPTER].weight, layer.lora_B[ADAPTER].weight
         if not self.training and not torch.is_grad_enabled():
@@ -146,7 +154,7 @@ class PackedLayers(nn.Module):
                 with torch.autocast(inputs.device.type, enabled=False):
                     merged = torch.addmm(base.weight.float(), up, down, alpha=scaling)
                 self.merged[layer] = merged.to(self.dtype)
-            return F.linear(inputs, self.merged[layer], base.bias)
+            return frozen_linear(inputs, self.merged[layer], base.bias)
         rate = getattr(layer.lora_dropout[ADAPTER], "p", 0.0) if self.training else 0.0
         low_rank = F.linear(dropout(inputs, rate), down.to(self.dtype)) * scaling
         return F.linear(inputs, base.weight, base.bias).addmm_(low_rank, up.to(self.dtype).T)

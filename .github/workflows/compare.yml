@@ -1,0 +1,60 @@
+# Shows what a pull request changed. It reads committed results: no GPU and no training.
+name: Results
+
+on: pull_request
+
+permissions:
+  contents: read
+
+jobs:
+  compare:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pull-requests: write
+    outputs:
+      stale: ${{ steps.changes.outputs.stale }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+      - run: pip install --extra-index-url https://download.pytorch.org/whl/cpu .
+      - name: Fetch the corpus, which the intervals need
+        continue-on-error: true
+        run: dvc repro prepare
+      - name: Compare with the base branch
+        id: changes
+        env:
+          BASE: origin/${{ github.base_ref }}
+        run: |
+          ambistory changes --base "$BASE" --json > "$RUNNER_TEMP/changes.json"
+          jq -r .markdown "$RUNNER_TEMP/changes.json" | tee "$RUNNER_TEMP/changes.md" >> "$GITHUB_STEP_SUMMARY"
+          echo "stale=$(jq -c .stale "$RUNNER_TEMP/changes.json")" >> "$GITHUB_OUTPUT"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: report
+          path: |
+            reports/index.html
+            reports/changes.html
+      - name: Comment
+        # A fork's token cannot write; there the comparison is in the job's summary.
+        if: github.event.pull_request.head.repo.full_name == github.repository
+        env:
+          GH_TOKEN: ${{ github.token }}
+          NUMBER: ${{ github.event.pull_request.number }}
+        run: gh pr comment "$NUMBER" --edit-last --create-if-none --body-file "$RUNNER_TEMP/changes.md"
+
+  results-are-current:
+    needs: compare
+    runs-on: ubuntu-latest
+    steps:
+      - env:
+          STALE: ${{ needs.compare.outputs.stale }}
+        run: |
+          echo "Results that this pull request made stale: $STALE"
+          test "$STALE" = "[]"

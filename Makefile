@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo repro update paper test test-install install
+
+demo: install
+	rm -rf .ambistory/demo
+	"$(BIN)/ambistory" init .ambistory/demo --sample
+	cd .ambistory/demo && env -u AMBISTORY_DATA dvc repro
+	@echo "The report is $(CURDIR)/.ambistory/demo/reports/index.html"
+
+repro: install
+	"$(BIN)/dvc" repro
+
+update: install
+	"$(BIN)/ambistory" update
+
+paper: install
+	@python -c "import sys, torch; torch.cuda.is_available() or print('warning: no GPU found, and the paper profile would take days on a CPU', file=sys.stderr)"
+	"$(BIN)/dvc" exp run --name "paper-$$(date +%Y%m%d-%H%M%S)" -S profile=paper
+
+test: .venv/dev-installed
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/pytest"
+
+test-install: .venv/dev-installed
+	"$(BIN)/pytest" -m install
+
+install: .venv/installed
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | .venv/pyvenv.cfg
+	"$(BIN)/python" -m pip install --editable .
+	touch $@
+
+.venv/dev-installed: pyproject.toml | .venv/pyvenv.cfg
+	"$(BIN)/python" -m pip install --editable ".[dev]"
+	touch $@ .venv/installed

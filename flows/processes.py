@@ -1,0 +1,94 @@
+"""Running commands so that none outlives us."""
+
+import contextvars
+import inspect
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TextIO
+
+from . import guard
+
+Log = Callable[[str], object]
+TAIL_LINES = 25
+_running: set[int] = set()
+
+
+class FlowError(Exception):
+    """A failure with a cause that the user can act on."""
+
+
+@contextmanager
+def guarded(
+    *command: str, cwd: Path, output: int | TextIO | None, env: Mapping[str, str] | None = None
+) -> Iterator[subprocess.Popen[str]]:
+    # DVC runs each stage with whichever `python` comes first.
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    with subprocess.Popen(
+        # As source, since on a Dask worker this package is inside a zip.
+        [sys.executable, "-c", inspect.getsource(guard), *command],
+        cwd=cwd,
+        env={**os.environ, "PATH": path, "DVC_NO_ANALYTICS": "1", **(env or {})},
+        stdin=subprocess.PIPE,
+        stdout=output,
+        stderr=subprocess.STDOUT if output else None,
+        text=True,
+        errors="replace",
+        start_new_session=True,
+    ) as process:
+        _running.add(process.pid)
+        try:
+            yield process
+        finally:
+            _running.discard(process.pid)
+            _kill(process.pid)
+
+
+def _kill(group: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGKILL)
+
+
+def kill_running() -> None:
+    for group in list(_running):
+        _kill(group)
+
+
+def stream(*command: str, cwd: Path, log: Log | None) -> None:
+    """Send the output to `log`, or with None straight to the terminal. Raise if it fails."""
+    tail: deque[str] = deque(maxlen=TAIL_LINES)
+    with guarded(*command, cwd=cwd, output=subprocess.PIPE if log else None) as process:
+
+        def relay() -> None:
+            for line in process.stdout or ():
+                if log and line.strip():
+                    tail.append(line.rstrip())
+                    log(line.rstrip())
+
+        # In a thread, since an orphaned stage would hold the pipe open after `dvc` has died.
+        reader = threading.Thread(target=contextvars.copy_context().run, args=[relay], daemon=True)
+        reader.start()
+        try:
+            failed = process.wait()
+        finally:
+            _kill(process.pid)
+            reader.join()
+    if failed:
+        causes = [i for i, line in enumerate(tail) if line.startswith("error: ")]
+        cause = list(tail)[causes[0] if causes else 0 :]
+        raise FlowError("\n".join(cause) or f"`{' '.join(command)}` failed")
+
+
+def output(*command: str, cwd: Path) -> str:
+    done = subprocess.run(
+        command, cwd=cwd, capture_output=True, text=True, stdin=subprocess.DEVNULL
+    )
+    if done.returncode:
+        raise FlowError(f"`{' '.join(command)}` failed: {done.stderr.strip()}")
+    return done.stdout.strip()

@@ -1,0 +1,57 @@
+"""`ambistory serve`: register the nightly flow, and run it on schedule until stopped."""
+
+import os
+import signal
+import subprocess
+import sys
+from argparse import Namespace
+from contextlib import suppress
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from prefect.schedules import Cron, Schedule
+from prefect.types.entrypoint import EntrypointType
+
+from .nightly import nightly
+from .processes import FlowError, guarded
+from .server import prefect_server
+from .settings import read_settings
+
+STOP_SECONDS = 20
+
+
+def schedule(workspace: Path) -> Schedule:
+    settings = read_settings(workspace).nightly
+    try:
+        ZoneInfo(settings.timezone)
+        return Cron(settings.cron, timezone=settings.timezone)
+    except (ValueError, KeyError) as error:
+        raise FlowError(f"params.yaml: bad nightly.cron or nightly.timezone: {error}") from None
+
+
+def main(arguments: Namespace) -> None:
+    workspace = Path.cwd()
+    schedule(workspace)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), prefect_server(workspace) as url:
+        print(f"Prefect's UI is at {url.removesuffix('/api')}", flush=True)
+        # In a process group of its own, so that stopping takes a run under way along with it.
+        with guarded(sys.executable, "-m", __name__, cwd=workspace, output=sys.stderr) as runner:
+            try:
+                runner.wait()
+            except KeyboardInterrupt:
+                os.killpg(runner.pid, signal.SIGTERM)
+                with suppress(subprocess.TimeoutExpired):
+                    runner.wait(STOP_SECONDS)
+                return
+            raise FlowError("Prefect's runner stopped: see its output above")
+
+
+if __name__ == "__main__":
+    nightly.serve(
+        name="nightly",
+        schedule=schedule(Path.cwd()),
+        global_limit=1,
+        pause_on_shutdown=False,
+        entrypoint_type=EntrypointType.MODULE_PATH,
+    )

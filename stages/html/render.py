@@ -1,0 +1,55 @@
+"""Filling templates. Whatever a template prints is escaped for its format unless marked safe."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from ..results.intervals import Estimate
+from .charts import as_svg
+
+LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "−": "$-$", "–": "--"}
+LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
+
+
+def number(value: float | None, signed: bool = False) -> str:
+    if value is None:
+        return "–"
+    return f"{value:{'+' if signed else ''}z.3f}".replace("-", "−")
+
+
+def interval(estimate: Estimate, signed: bool = False) -> str:
+    if estimate.low is None:
+        return ""
+    return f"{number(estimate.low, signed)} to {number(estimate.high, signed)}"
+
+
+def escape_markdown(value: object) -> str:
+    """Also `@`, which would notify someone, and an underscore unless it is inside a word."""
+    text = " ".join(str(value).split())
+    text = re.sub(r"[\\`*\[\]|~#$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return text.replace("@", "@&#8203;")
+
+
+def escape_latex(value: object) -> str:
+    return "".join(LATEX.get(character, character) for character in str(value))
+
+
+def render(template: str, **values: Any) -> str:
+    escape = {".md": escape_markdown, ".tex": escape_latex}.get(Path(template).suffix)
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=escape is None,
+        finalize=escape and (lambda value: value if isinstance(value, Markup) else escape(value)),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"number": number, "interval": interval}
+    environment.filters["svg"] = lambda figure: Markup(as_svg(figure))
+    return environment.get_template(template).render(**values)

@@ -1,0 +1,92 @@
+"""Anyone's predictions, matched to the gold by id. Nothing is dropped, clipped or filled in."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..core.errors import UserError, first_few, warn
+from .gold import Gold
+from .records import SUBMISSION, Records, read_records
+from .values import as_id, as_number
+
+VALUE_KEYS = ("prediction", "pred", "predictions", "predicted", "rating", "score")
+SPLIT_SIZES = {2280: "train", 588: "dev", 930: "test"}
+
+
+def read_predictions(path: Path, gold: Gold) -> list[float]:
+    """One value per gold row, in the gold's order."""
+    records = read_records(path)
+    id_key, value_key = _keys(records)
+    wanted = gold.ids if id_key == "id" else gold.sample_ids
+    if None in wanted or len(set(wanted)) < len(wanted):
+        raise UserError(
+            f"{records.name} is keyed by sample_id, which {gold.name} lacks or repeats:"
+            " give the corpus file as --gold"
+        )
+    sample_id_of = dict(zip(wanted, gold.sample_ids, strict=True))
+    values: dict[str | None, float] = {}
+    places = defaultdict(list)
+    faults = defaultdict(list)
+    for record in records.rows:
+        row_id, written = as_id(record.fields.get(id_key)), record.fields.get(value_key)
+        sample_id = as_id(record.fields.get("sample_id"))
+        places[row_id].append(record.place)
+        if row_id is None:
+            faults[f"rows have no {id_key}"].append(record.place)
+        elif row_id not in sample_id_of:
+            faults[f"{id_key}s are unknown"].append(f"{row_id[:40]} ({record.place})")
+        elif sample_id and sample_id_of[row_id] not in (None, sample_id):
+            faults["rows have the sample_id of another row"].append(record.place)
+        if (value := as_number(written)) is None:
+            faults["values are not finite numbers"].append(f"{written!r:.40} ({record.place})")
+        else:
+            values[row_id] = value
+    for row_id, found in places.items():
+        if row_id is not None and len(found) > 1:
+            faults[f"{id_key}s are repeated"].append(f"{row_id[:40]} ({first_few(found)})")
+    if missing := [str(row_id) for row_id in wanted if row_id not in places]:
+        faults[f"of {len(wanted)} {id_key}s are missing"] = missing
+    if faults:
+        lines = [f"{len(found)} {fault}: {first_few(found)}" for fault, found in faults.items()]
+        lines += _hints(set(places), gold)
+        raise UserError("\n  ".join([f"{records.name} does not match {gold.name}:", *lines]))
+    for departure in _departures(records, id_key, value_key):
+        warn(f"{records.name}: the official scorer wants {departure}")
+    if outside := [row_id for row_id, value in values.items() if not 1 <= value <= 5]:
+        warn(
+            f"{records.name}: {len(outside)} values lie outside 1-5, and are scored as they are"
+            f" ({first_few([places[row_id][0] for row_id in outside])})"
+        )
+    return [values[row_id] for row_id in wanted]
+
+
+def _keys(records: Records) -> tuple[str, str]:
+    keys = {key for record in records.rows for key in record.fields}
+    held = f"it has {first_few(sorted(keys))}"
+    if not keys & {"id", "sample_id"}:
+        raise UserError(f"{records.name}: no `id`, and rows are never matched by position; {held}")
+    found = ["prediction"] if "prediction" in keys else [key for key in VALUE_KEYS if key in keys]
+    if len(found) != 1:
+        raise UserError(f"{records.name}: name the field to score `prediction`; {held}")
+    return "id" if "id" in keys else "sample_id", found[0]
+
+
+def _hints(ids: set[str | None], gold: Gold) -> Iterator[str]:
+    if len(ids) != len(gold.ids) and len(ids) in SPLIT_SIZES:
+        yield f"Is this the wrong split? {len(ids)} rows is the size of {SPLIT_SIZES[len(ids)]}."
+    if ids == set(gold.sample_ids) != set(gold.ids):
+        yield "These ids are the gold's sample_ids: name that field `sample_id`."
+
+
+def _departures(records: Records, id_key: str, value_key: str) -> Iterator[str]:
+    if records.layout != "JSON Lines":
+        yield f"JSON Lines, not {records.layout}"
+    elif any(isinstance(record.fields[value_key], str) for record in records.rows):
+        yield "numbers, not text in quotes"
+    if records.byte_order_mark:
+        yield "UTF-8 without a byte order mark"
+    if records.member not in (None, SUBMISSION):
+        yield f"{SUBMISSION} at the root of the zip"
+    for key, official in ((id_key, "id"), (value_key, "prediction")):
+        if key != official:
+            yield f'the key "{official}", not "{key}"'

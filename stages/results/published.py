@@ -1,0 +1,50 @@
+"""Figures as the papers print them. None of these was measured here."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Published:
+    spearman: float
+    accuracy: float
+    combined: float
+    dev_combined: float | None = None
+
+
+# Zhou, Youner and Cahill (2026), Table 1, on test.
+ZYC = {
+    "naive": Published(0.21, 0.51, 0.36),
+    "cce_distilroberta": Published(-0.01, 0.52, 0.26),
+    "cce_minilm": Published(0.04, 0.57, 0.31),
+    "cce_mpnet": Published(0.20, 0.57, 0.385),
+    "cce_roberta": Published(0.10, 0.57, 0.335),
+    "dxa_bert": Published(0.07, 0.53, 0.30),
+    "dxa_deberta": Published(-0.02, 0.53, 0.26),
+    "dxa_distilbert": Published(0.04, 0.52, 0.28),
+    "ser_bert": Published(-0.33, 0.50, 0.09),
+    "ser_deberta": Published(0.03, 0.52, 0.28),
+    "ser_distilbert": Published(0.15, 0.52, 0.34),
+}
+
+# Khan (2026), Tables 2 (test) and 3 (dev), by the five loss values.
+LOSS_KEYS = ("alpha_0", "alpha_T", "beta_0", "beta_T", "regression")
+DYNAORD = {
+    (1.1, 1.1, 0.0, 0.0, "mse"): Published(0.6458, 0.7581, 0.7020, 0.77),
+    (0.0, 0.0, 1.1, 1.1, "mse"): Published(0.6692, 0.7710, 0.7201, 0.77),
+    (1.0, 0.7, 0.1, 0.4, "mse"): Published(0.6825, 0.7839, 0.7332, 0.77),
+    (1.0, 0.8, 0.1, 0.3, "mse"): Published(0.6721, 0.7925, 0.7323, 0.77),
+    (1.0, 0.6, 0.1, 0.5, "mse"): Published(0.6705, 0.7828, 0.7267, 0.78),
+    (0.1, 0.4, 1.0, 0.7, "mse"): Published(0.6454, 0.7548, 0.7001, 0.76),
+    (1.0, 0.7, 0.1, 0.4, "huber"): Published(0.6510, 0.7796, 0.7153, 0.74),
+    (0.9, 0.9, 0.2, 0.2, "mse"): Published(0.6760, 0.7785, 0.7273, 0.78),
+    (0.8, 0.8, 0.3, 0.3, "mse"): Published(0.6764, 0.7806, 0.7285, 0.77),
+    (0.6, 0.6, 0.5, 0.5, "mse"): Published(0.3321, 0.5312, 0.4317, 0.43),
+}
+
+
+def published(run: dict[str, Any]) -> Published | None:
+    """The paper's row for a run: for DynaOrd, only if all five loss values match it."""
+    if run["name"] == "dynaord":
+        return DYNAORD.get(tuple(run["settings"]["loss"][key] for key in LOSS_KEYS))
+    return ZYC.get(run["name"])

@@ -1,0 +1,51 @@
+"""A scored split's rows, with what it takes to score predictions on them."""
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from ..core import paths
+from ..core.errors import UserError
+from ..core.metrics import Scores, score
+from ..core.stories import read_ids, read_labels, read_stories
+from .intervals import Bootstrap
+
+
+class Split:
+    def __init__(self, name: str) -> None:
+        self.name, path = name, paths.prepared(name)
+        if not path.is_file():
+            raise UserError(f"{path} is missing: run `dvc repro prepare`, which trains nothing")
+        self.ids, self.stories, self.labels = read_ids(path), read_stories(path), read_labels(path)
+        self.homonyms = [story.homonym for story in self.stories]
+        self.bootstrap = Bootstrap(self.labels, self.homonyms)
+
+    def choices(self) -> list[list[int]]:
+        return pq.read_table(paths.prepared(self.name))["choices"].to_pylist()
+
+    def matches(self, predictions: dict[str, float]) -> bool:
+        return predictions.keys() == set(self.ids)
+
+    def ordered(self, predictions: dict[str, float]) -> list[float]:
+        if not self.matches(predictions):
+            raise UserError(f"some {self.name} predictions are for other rows: run `make update`")
+        return [predictions[row] for row in self.ids]
+
+    def slices(self, predictions: list[float]) -> dict[str, Scores | None]:
+        """Scores with and without an ending, and by how far the annotators agreed."""
+        labels = np.asarray(self.labels)
+        ending, sd = np.array([bool(story.ending) for story in self.stories]), labels[:, 1]
+        masks = {
+            "with an ending": ending,
+            "no ending": ~ending,
+            "agreed (sd below 0.6)": sd < 0.6,
+            "mixed (sd 0.6 to 1.2)": (sd >= 0.6) & (sd < 1.2),
+            "divided (sd from 1.2)": sd >= 1.2,
+        }
+        return {
+            name: score(np.asarray(predictions)[mask], labels[mask]) if mask.any() else None
+            for name, mask in masks.items()
+        }
+
+
+def scored_splits() -> dict[str, Split]:
+    return {name: Split(name) for name in paths.SCORED_SPLITS}

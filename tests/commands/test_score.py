@@ -1,0 +1,157 @@
+import csv
+import json
+import zipfile
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from stages.core.errors import UserError
+from stages.inputs.gold import read_gold
+from stages.inputs.predictions import read_predictions
+from tests.support import SAMPLE, sample_rows
+
+GOLD = SAMPLE / "dev.json"
+VALUES = [1 + (i * 7 % 30) / 8 for i in range(30)]
+ROWS = [{"id": str(i), "prediction": value} for i, value in enumerate(VALUES)]
+FRAME = pd.DataFrame(ROWS[::-1])
+
+
+def lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def changed(**fields):
+    return lines([*ROWS[:4], ROWS[4] | fields, *ROWS[5:]])
+
+
+FORMS = {
+    "JSON Lines": (lines(ROWS[::-1]), ""),
+    "text values": (changed(prediction=str(VALUES[4])), "numbers, not text"),
+    "byte order mark": ("\ufeff" + lines(ROWS), "byte order mark"),
+    "array": (json.dumps(ROWS, indent=1), "JSON Lines, not JSON"),
+    "mapping": (json.dumps(dict(enumerate(VALUES))), "JSON Lines, not JSON"),
+    "pandas JSON": (FRAME.to_json(), "JSON Lines, not JSON"),
+    "pandas CSV with its index": (FRAME.to_csv(), "not CSV"),
+    "float ids": (FRAME.astype(float).to_csv(index=False), "not CSV"),
+    "tabs": (FRAME.to_csv(sep="\t", index=False), "not CSV"),
+    "European spreadsheet": (
+        "\ufeffsep=;\r\n" + FRAME.to_csv(sep=";", decimal=",", index=False).title() + ";\r\n",
+        "not CSV",
+    ),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_values(form, tmp_path, capsys):
+    text, warning = FORMS[form]
+    (tmp_path / "p").write_text(text)
+    assert read_predictions(tmp_path / "p", read_gold(GOLD)) == VALUES
+    warned = capsys.readouterr().err
+    assert warning in warned if warning else not warned
+
+
+@pytest.mark.parametrize("member", ["predictions.jsonl", "out/predictions.jsonl"])
+def test_a_codabench_zip(member, tmp_path, capsys):
+    with zipfile.ZipFile(tmp_path / "p.zip", "w") as archive:
+        archive.writestr(member, lines(ROWS))
+        archive.writestr("__MACOSX/._predictions.jsonl", "\0")
+    assert read_predictions(tmp_path / "p.zip", read_gold(GOLD)) == VALUES
+    assert ("at the root of the zip" in capsys.readouterr().err) == ("/" in member)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    values=st.lists(st.floats(-9, 9), min_size=30, max_size=30), order=st.permutations(range(30))
+)
+def test_values_are_matched_by_id_and_read_exactly(tmp_path, values, order):
+    frame = pd.DataFrame({"id": order, "prediction": [values[i] for i in order]})
+    for text in (frame.to_csv(), lines(frame.to_dict("records"))):
+        (tmp_path / "p").write_text(text)
+        assert read_predictions(tmp_path / "p", read_gold(GOLD)) == values
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (lines(ROWS[2:]), "2 of 30 ids are missing: 0, 1"),
+        (changed(id="3"), r"repeated: 3 \(line 4, line 5\)"),
+        (changed(id="x"), r"unknown: x \(line 5\)"),
+        (changed(sample_id="1"), "sample_id of another row: line 5"),
+        *[
+            (changed(prediction=value), r"not finite numbers: .* \(line 5\)")
+            for value in (None, True, float("nan"), "inf", "high", [3], "1e999", "")
+        ],
+        ("prediction\n" + "3\n" * 30, "header row"),
+        (FRAME.set_index("id").rename_axis(None).to_csv(), "never matched by position"),
+        ("id,prediction\n0,3,5\n", "line 2 has 3 cells"),
+        (lines({"id": i, "prediction": 3} for i in range(930)), "wrong split.*size of test"),
+    ],
+    ids=lambda value: value[-25:],
+)
+def test_faults_are_refused_with_their_lines(text, message, tmp_path, cli):
+    (tmp_path / "p").write_text(text)
+    with pytest.raises(UserError, match=message):
+        cli("score", tmp_path / "p", "--gold", GOLD)
+
+
+def test_a_file_compared_with_itself_gives_0(tmp_path, cli):
+    (tmp_path / "a").write_text(lines(ROWS))
+    (tmp_path / "flat").write_text(lines(row | {"prediction": 4} for row in ROWS))
+    perfect = [{"id": i, "prediction": row["average"]} for i, row in sample_rows("dev").items()]
+    (tmp_path / "best").write_text(lines(perfect))
+
+    def compare(other):
+        return json.loads(
+            cli("compare", tmp_path / "a", tmp_path / other, "--gold", GOLD, "--json").out
+        )
+
+    assert compare("a") == {"difference": 0, "low": 0, "high": 0}
+    assert compare("flat") == {"difference": None, "low": None, "high": None}
+    assert 0 < compare("best")["low"] < compare("best")["difference"] < compare("best")["high"]
+
+
+EXPECTED_MESSAGES = {
+    "int_ids_out_of_range_dev.jsonl": "12 values lie outside 1-5",
+    "pred_key_dev.jsonl": 'the official scorer wants the key "prediction"',
+    "sample_id_key_dev.jsonl": 'the key "id"',
+    "python_none_dev.jsonl": "99 lines are not JSON:\n  line 69",
+    "repeated_ids_dev.jsonl": r"ids are repeated: \d+.*\n  1 of 588 ids are missing: \d+",
+    "cut_short_dev.jsonl": "110 of 588 ids are missing",
+}
+
+
+@pytest.mark.parametrize("position", range(11))
+def test_participants_files(position, shared, cli):
+    table = (shared / "predictions" / "expected.tsv").read_text().splitlines()
+    rows = list(csv.DictReader(table, delimiter="\t"))
+    assert len(rows) == 11
+    row = rows[position]
+    gold, message = (
+        shared / "ambistory" / f"{row['split']}.json",
+        EXPECTED_MESSAGES.get(row["file"]),
+    )
+    arguments = ("score", shared / "predictions" / row["file"], "--gold", gold, "--json")
+    if row["what must happen"].startswith("refused"):
+        with pytest.raises(UserError, match=message):
+            cli(*arguments)
+        return
+    printed = cli(*arguments)
+    scores = json.loads(printed.out)
+    assert f"{scores['accuracy']:.4f}" == row["accuracy"]
+    if row["spearman"] == "undefined":
+        assert (scores["spearman"], scores["combined"]) == (None, None)
+    else:
+        assert f"{scores['spearman']:.4f}" == row["spearman"]
+    assert message in printed.err if message else not printed.err
+
+
+def test_the_organisers_gold_files(shared, cli):
+    file, folder = shared / "predictions" / "pred_key_dev.jsonl", shared / "ambistory"
+    solution, corpus = folder / "dev_solution.jsonl", folder / "dev.json"
+    assert cli("score", file, "--gold", solution).out == cli("score", file, "--gold", corpus).out
+    with pytest.raises(UserError, match="no homonyms"):
+        cli("compare", file, file, "--gold", solution)
+    with pytest.raises(UserError, match="redacted"):
+        cli("score", file, "--gold", folder / "test_(redacted).json")

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+
+from stages.core.metrics import score
+from stages.results import calibration, intervals
+from stages.results.intervals import Bootstrap
+from stages.results.published import published
+
+
+def simulate(generator, homonyms, rows=10):
+    """Two systems whose errors, like the ratings, are partly shared within a homonym."""
+
+    def clustered(shared, own):
+        return generator.normal(0, shared, homonyms).repeat(rows) + generator.normal(
+            0, own, homonyms * rows
+        )
+
+    means = np.clip(np.round(5 * (3 + clustered(0.6, 1))) / 5, 1, 5)
+    labels = np.column_stack([means, generator.uniform(0, 1.6, len(means))])
+    names = np.arange(homonyms).repeat(rows).astype(str)
+    return means + clustered(0.9, 0.5), means + clustered(0.7, 0.5), labels, names
+
+
+def test_the_paired_interval_covers_the_true_difference_95_times_in_100(monkeypatch):
+    monkeypatch.setattr(intervals, "RESAMPLES", 500)
+    generator = np.random.default_rng(0)
+    first, second, labels, _ = simulate(generator, 60_000)
+    truth = score(second, labels)["combined"] - score(first, labels)["combined"]
+    covered = []
+    for _ in range(400):
+        first, second, labels, names = simulate(generator, 55)
+        found = Bootstrap(labels, names).difference(first, second)
+        covered.append(found.low <= truth <= found.high)
+    assert 0.92 <= np.mean(covered) <= 0.98
+
+
+def test_a_weighted_draw_equals_scoring_the_repeated_rows():
+    first, _, labels, names = simulate(np.random.default_rng(1), 12)
+    first, bootstrap = first.round(), Bootstrap(labels, names)
+    resampled = bootstrap.resampled(first)
+    for draw in range(5):
+        rows = np.arange(len(first)).repeat(bootstrap.draws[draw, bootstrap.cluster])
+        found = {metric: values[draw] for metric, values in resampled.items()}
+        assert found == pytest.approx(score(first[rows], labels[rows]))
+
+
+def test_variation_between_seeds_widens_the_interval():
+    worse, better, labels, names = simulate(np.random.default_rng(2), 55)
+    bootstrap, perfect = Bootstrap(labels, names), labels[:, 0]
+    assert bootstrap.difference_over_seeds([worse] * 3, [perfect] * 3).verdict == "better"
+    lucky_once = bootstrap.difference_over_seeds([worse] * 3, [perfect, worse, better])
+    assert (lucky_once.value > 0.1, lucky_once.verdict) == (True, "within noise")
+
+
+def test_calibration_raises_accuracy_and_keeps_ranks():
+    _, ratings, labels, names = simulate(np.random.default_rng(3), 55)
+    timid = (2.2 + (ratings - 3) / 4).tolist()
+    before = score(timid, labels)
+    mapped = score(calibration.apply(calibration.fit(timid, labels), timid), labels)
+    held_out = score(calibration.cross_validated(timid, labels, names), labels)
+    assert mapped["spearman"] == pytest.approx(before["spearman"])
+    assert held_out["spearman"] == pytest.approx(before["spearman"], abs=0.02)
+    assert held_out["accuracy"] > before["accuracy"] + 0.15
+
+
+def test_a_cross_validated_rating_ignores_its_own_homonyms_labels():
+    _, ratings, labels, names = simulate(np.random.default_rng(4), 10)
+    own, altered = names == "3", labels.copy()
+    altered[own] = (5, 0)
+    before, after = (
+        np.array(calibration.cross_validated(ratings, x, names)) for x in (labels, altered)
+    )
+    assert (before[own] == after[own]).all()
+    assert (before != after).any()
+
+
+def test_a_published_figure_needs_all_five_loss_values():
+    loss = {"alpha_0": 1, "alpha_T": 0.6, "beta_0": 0.1, "beta_T": 0.4, "regression": "mse"}
+    assert published({"name": "dynaord", "settings": {"loss": loss}}) is None
+    aggressive = {"name": "dynaord", "settings": {"loss": loss | {"beta_T": 0.5}}}
+    assert published(aggressive).combined == 0.7267

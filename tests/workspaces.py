@@ -1,0 +1,83 @@
+"""Scratch workspaces, driven through real git and DVC."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from tests.support import override
+
+
+class Workspace:
+    def __init__(self, root):
+        self.root = Path(root)
+
+    def __truediv__(self, path):
+        return self.root / path
+
+    def run(self, *command, ok=True, **env):
+        done = subprocess.run(
+            [str(part) for part in command],
+            cwd=self.root,
+            env=os.environ | env,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert (done.returncode == 0) == ok, done.stdout[-3000:] + done.stderr[-3000:]
+        return done
+
+    def git(self, *arguments):
+        return self.run("git", *arguments).stdout.strip()
+
+    def json(self, path):
+        return json.loads((self / path).read_bytes())
+
+    def params(self):
+        return YAML(typ="safe").load(self / "params.yaml")
+
+    def set(self, **changes):
+        YAML().dump(override(self.params(), changes), self / "params.yaml")
+
+    def keep_only(self, *names):
+        params = self.params()
+        families = {
+            f: [n for n in listed if n in names] for f, listed in params["families"].items()
+        }
+        self.set(families=families, systems={name: params["systems"][name] for name in names})
+
+    def append(self, path, text):
+        (self / path).write_text((self / path).read_text() + text)
+
+    def commit(self):
+        self.git("add", "--all")
+        self.git("commit", "--allow-empty", "--message", "A change")
+
+    def copy(self, target):
+        return Workspace(shutil.copytree(self.root, target, symlinks=True))
+
+    def clone(self, target):
+        self.git(
+            "clone", "--config", "user.name=t", "--config", "user.email=t@localhost", ".", target
+        )
+        return Workspace(target)
+
+
+def stages_run(done):
+    """The stages whose commands DVC ran, from its output."""
+    lines = done.stdout.splitlines()
+    return [line.split("'")[1] for line in lines if line.startswith("Running stage")]
+
+
+def new_workspace(root, checkpoint):
+    """The sample, with `constant` and a tiny DynaOrd."""
+    subprocess.run(["ambistory", "init", root, "--sample"], check=True, capture_output=True)
+    workspace = Workspace(root)
+    workspace.keep_only("constant", "dynaord")
+    encoder = {"checkpoint": checkpoint, "layers": 2, "frozen_layers": 1}
+    workspace.set(device="cpu", precision="fp32", **{"profiles.demo.dynaord.encoder": encoder})
+    workspace.commit()
+    return workspace
