@@ -177,15 +177,17 @@ profiles:
       encoder: {max_length: 512}
       encoder_dropout: 0.0
       encoder_learning_rate: 5.0e-5
-      thaw_every: 9
+      thaw_every: 7
       pretraining: {epochs: 1, max_steps: 32, batch_size: 16, learning_rate: 3.0e-4}
-      training: {epochs: 2, max_steps: 72, batch_size: 16, learning_rate: 1.0e-3, scheduler: cosine}
+      training:
+        {epochs: 2, max_steps: 72, batch_size: 16, learning_rate: 1.0e-4, warmup: 0.1, scheduler: cosine}
     ser:
       encoder: {max_length: 512}
       encoder_dropout: 0.0
       encoder_learning_rate: 5.0e-5
-      thaw_every: 9
-      training: {epochs: 2, max_steps: 72, batch_size: 16, learning_rate: 1.0e-3, scheduler: cosine}
+      thaw_every: 7
+      training:
+        {epochs: 2, max_steps: 72, batch_size: 16, learning_rate: 2.0e-4, warmup: 0.1, scheduler: cosine}
     rival:
       encoder:
         checkpoint: cross-encoder/nli-deberta-v3-large@bab4bc7178836f731dcfd18c06ca9def0a137712
@@ -213,13 +215,13 @@ profiles:
       encoder_learning_rate: 5.0e-5
       thaw_every: 2
       pretraining: {epochs: 1, max_steps: 8, batch_size: 8, learning_rate: 3.0e-4}
-      training: {epochs: 2, batch_size: 8, learning_rate: 1.0e-3}
+      training: {epochs: 2, batch_size: 8, learning_rate: 1.0e-4}
     ser:
       encoder: {max_length: 512}
       encoder_dropout: 0.0
       encoder_learning_rate: 5.0e-5
       thaw_every: 2
-      training: {epochs: 2, batch_size: 8, learning_rate: 1.0e-3}
+      training: {epochs: 2, batch_size: 8, learning_rate: 1.0e-4}
     rival:
       encoder:
         checkpoint: cross-encoder/nli-deberta-v3-xsmall@a150876415327c80daeff35ca6f68f5ed8cf5c24

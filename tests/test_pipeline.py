@@ -124,7 +124,7 @@ def test_extra_training_files_are_tracked(workspace):
 
 def test_a_system_added_by_the_guide_runs_in_every_profile(workspace):
     guide = (ROOT / "docs/adding-a-system.md").read_text()
-    blocks = dict(re.findall(r"```\w+\n# (\S+)[^\n]*\n(.*?)```", guide, re.DOTALL))
+    blocks = dict(re.findall(r"```\w+\n# ([\w./]+)[^\n]*\n(.*?)```", guide, re.DOTALL))
     (workspace / "stages/systems/overlap.py").write_text(blocks["stages/systems/overlap.py"])
     workspace.append("dvc.yaml", "\n" + blocks["dvc.yaml"])
     added = YAML(typ="safe").load(blocks["params.yaml"])

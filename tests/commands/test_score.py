@@ -117,7 +117,7 @@ EXPECTED_MESSAGES = {
     "pred_key_dev.jsonl": 'the official scorer wants the key "prediction"',
     "sample_id_key_dev.jsonl": 'the key "id"',
     "python_none_dev.jsonl": "99 lines are not JSON:\n  line 69",
-    "repeated_ids_dev.jsonl": r"ids are repeated: \d+.*\n  1 of 588 ids are missing: \d+",
+    "repeated_ids_dev.jsonl": r"19 ids are repeated: 0 .*\n  \d+ of 588 ids are missing: \d+",
     "cut_short_dev.jsonl": "110 of 588 ids are missing",
 }
 

@@ -1,0 +1,82 @@
+"""A real Dask scheduler and two workers on loopback, each with its own folder and DVC cache."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from tests.services import Api, background, free_port, give_own_port, processes_in, wait_for
+
+RUNS = ["huber-seed1", "huber-seed2", "huber-seed3"]
+
+
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    """The scheduler's address, and each worker's process by its folder."""
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "home"))
+    port = free_port()
+    address, local = f"tcp://127.0.0.1:{port}", ("--host", "127.0.0.1", "--no-dashboard")
+    local += ("--dashboard-address", "127.0.0.1:0")
+    with ExitStack() as stack:
+
+        def start(name, *command):
+            (tmp_path / name).mkdir()
+            log = tmp_path / f"{name}.log"
+            return stack.enter_context(
+                background("dask", *command, *local, cwd=tmp_path / name, log=log)
+            )
+
+        start("scheduler", "scheduler", "--port", port)
+        options = ("--nthreads", 1, "--no-nanny", "--local-directory", ".")
+        yield address, {tmp_path / name: start(name, "worker", address, *options) for name in "ab"}
+
+
+def use_cluster(workspace, address, remote):
+    workspace.run("dvc", "remote", "add", "shared", remote)
+    workspace.set(**{"nightly.dask_scheduler": address, "nightly.dvc_remote": "shared"})
+    workspace.commit()
+
+
+def test_a_sweep_on_two_workers_equals_one_machines_and_outlives_a_worker(
+    workspace, cluster, tmp_path
+):
+    api = Api(give_own_port(workspace))
+    settings = {"huber": {"set": ["loss.regression=huber"], "seeds": [1, 2, 3]}}
+    workspace.set(**{"sweep.settings": settings})
+    workspace.commit()
+    spread = workspace.clone(tmp_path / "spread")
+    workspace.run("ambistory", "sweep")
+    assert not api.has_deployment()  # the server that it started is gone
+
+    address, workers = cluster
+    use_cluster(spread, address, tmp_path / "remote")
+    with background("ambistory", "sweep", cwd=spread.root, log=tmp_path / "sweep.log") as sweep:
+        wait_for(lambda: all(list(folder.glob("**/checkout/.dvc/cache")) for folder in workers))
+        victim = wait_for(
+            lambda: next((f for f in workers if processes_in(f, "stages.train")), None)
+        )
+        workers[victim].kill()
+        wait_for(lambda: not processes_in(victim), 30)
+        assert sweep.wait(400) == 0, (tmp_path / "sweep.log").read_text()[-3000:]
+    for run in RUNS:
+        for name in ("dev.jsonl", "test.jsonl", "settings.json"):
+            path = f"reports/sweeps/{run}/{name}"
+            assert (spread / path).read_text() == (workspace / path).read_text()
+    assert len({(spread / f"reports/sweeps/{run}/dev.jsonl").read_text() for run in RUNS}) == 3
+
+
+def test_the_nightly_flow_trains_once_on_a_cluster(blank, finished, cluster, tmp_path):
+    workspace = blank.copy(tmp_path / "workspace")
+    api = Api(give_own_port(workspace))
+    use_cluster(workspace, cluster[0], tmp_path / "remote")
+    log = tmp_path / "serve.log"
+    with background(
+        "ambistory", "serve", cwd=workspace.root, log=log, PREFECT_RUNNER_POLL_FREQUENCY="1"
+    ):
+        wait_for(api.has_deployment)
+        workspace.run("prefect", "deployment", "run", "nightly", "--watch", "--watch-interval", "1")
+    logs = {name: (tmp_path / f"{name}.log").read_text() for name in ("serve", "a", "b")}
+    trained = [name for name, text in logs.items() if "Running stage 'train_dynaord" in text]
+    assert trained in (["a"], ["b"])
+    branch = workspace.git("branch", "--list", "nightly/*", "--format=%(refname:short)")
+    path = "reports/metrics/dynaord.json"
+    assert workspace.git("show", f"{branch}:{path}") == (finished / path).read_text().strip()
