@@ -51,8 +51,16 @@ stages:
         [stages/core, stages/systems/base.py, stages/systems/constant.py, stages/systems/store.py,
          stages/train.py, data/prepared/train.parquet, data/prepared/dev.parquet]
       params: [profile, "systems.${item}"]
+      outs: ["data/models/${item}"]
+
+  record_constant:
+    foreach: ${families.constant}
+    do: &record
+      cmd: python -m stages.record ${item}
+      deps:
+        [stages/core, stages/record.py, stages/systems/base.py, stages/systems/store.py,
+         "data/models/${item}"]
       outs:
-        - data/models/${item}
         - reports/runs/${item}/run.json: {cache: false}
 
   freeze_dynaord:
@@ -98,9 +106,11 @@ stages:
          stages/systems/neural.py, stages/systems/store.py, stages/train.py,
          data/prepared/train.parquet, data/prepared/dev.parquet]
       params: [seed, device, precision, profile, "systems.${item}"]
-      outs:
-        - data/models/${item}
-        - reports/runs/${item}/run.json: {cache: false}
+      outs: ["data/models/${item}"]
+
+  record_naive:
+    foreach: ${families.naive}
+    do: *record
 
   train_cce:
     foreach: ${families.cce}

@@ -86,7 +86,9 @@ def execute(run: Run, updater: Updater) -> Finished:
             f"{split}.jsonl": (reports / "predictions" / run.system / f"{split}.jsonl").read_bytes()
             for split in SPLITS
         }
-        record = json.loads((reports / "runs" / run.system / "run.json").read_bytes())
+        record = json.loads(
+            (checkout.root / "data/models" / run.system / "model.json").read_bytes()
+        )
         validation = json.loads((reports / "data" / "validation.json").read_bytes())
         settings = {
             **vars(run),

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 
 import pytest
 
@@ -70,8 +71,7 @@ def test_two_nights_leave_two_branches_and_the_second_trains_nothing(night, fini
 
     logged = run_nightly(night)
     assert "Running stage 'report'" in logged
-    assert "Running stage 'train_dynaord" not in logged
-    assert "Running stage 'train_constant" not in logged
+    assert not re.search("Running stage '(freeze|train|predict)", logged)
     assert branches(night)[-2] == first
     assert (
         night.git("status", "--porcelain"),
