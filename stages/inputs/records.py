@@ -116,7 +116,9 @@ def _too_deep(name: str) -> UserError:
 
 
 def _looks_like_lines(text: str) -> bool:
-    return bool(re.match(r"\s*\{[^\r\n]+[\r\n]\s*\{", text))
+    """Two lines that each open an object, where the second is not a value inside the first."""
+    start = re.match(r"\s*+(\{[^\r\n]++)\s++\{", text)
+    return bool(start and not start[1].rstrip().endswith((":", "[")))
 
 
 def _parse(name: str, text: str) -> Any:
@@ -227,6 +229,9 @@ def _read_cells(
                     f" put quotes around a value that holds {delimiter!r}"
                 )
             if any(cell.strip() for cell in cells):
+                unended = reader.line_num == len(lines) and not lines[-1].endswith(("\n", "\r"))
+                if unended and any(header[len(cells) :]):
+                    raise UserError(f"{name}: cut short at {place}, which lacks some cells")
                 named = zip(header, cells, strict=False)
                 rows.append(Record(place, {column: cell for column, cell in named if column}))
     except csv.Error as error:

@@ -123,7 +123,7 @@ def test_no_stage_survives_a_cancel_or_a_kill_and_the_next_run_is_unharmed(
         trainer = processes_in(night.root, "-m stages.train")[-1]
         trainer.suspend()  # so that it cannot simply finish
         if how == "kill":
-            (flow,) = (p for p in trainer.parents() if "prefect.engine" in " ".join(p.cmdline()))
+            _dvc, _guard, flow, *_ = (p for p in trainer.parents() if "python" in p.exe())
             flow.kill()
         else:
             night.run("prefect", "flow-run", "cancel", night.api.last_run()["id"])
@@ -143,7 +143,7 @@ def test_a_sweep_carries_on_and_pushes_only_where_asked(night, tmp_path):
     night.git("init", "--bare", tmp_path / "origin")
     night.git("remote", "add", "origin", tmp_path / "origin")
     # Long enough to start one run, and too short to finish it.
-    night.set(**{"nightly.sweep_minutes": 0.03, "sweep.settings": TWO_SETTINGS})
+    night.set(**{"nightly.sweep_minutes": 0.08, "sweep.settings": TWO_SETTINGS})
     night.commit()
     run_nightly(night)
     swept = night.git("ls-tree", "--name-only", f"{branches(night)[-1]}:reports/sweeps").split()

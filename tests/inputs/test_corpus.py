@@ -27,6 +27,7 @@ def with_row(**changes):
 SAVED_AGAIN = {
     "byte order mark and CRLF": "\ufeff" + TEXT.replace("\n", "\r\n"),
     "sorted keys": json.dumps(ROWS, sort_keys=True),
+    "braces on their own lines": json.dumps(ROWS).replace(": {", ":\n{"),
     "array": json.dumps(LISTED),
     "JSON Lines": "\n".join(map(json.dumps, LISTED)) + "\n\n",
     "pandas by index, rounded": FRAME.round(2).to_json(orient="index"),
@@ -49,6 +50,7 @@ def test_a_corpus_saved_again_gives_the_same_table(form, tmp_path):
 
 BAD = {
     "the file is empty": " \n",
+    "cut short at line 2": "homonym,judged_meaning,sentence,ending\nyard,a lawn,A ya",
     "has no rows": "{}",
     r"cut short at line \d+.*after row 7": TEXT[: TEXT.index('"8": {') - 99],
     "not JSON": "<html>404</html>",
