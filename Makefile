@@ -24,7 +24,7 @@ test: .venv/dev-installed
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
-	"$(BIN)/pytest"
+	"$(BIN)/pytest" --numprocesses 2 --dist loadfile
 
 test-install: .venv/dev-installed
 	"$(BIN)/pytest" -m install

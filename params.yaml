@@ -45,10 +45,10 @@ families:
   cce: [cce_minilm, cce_distilroberta, cce_mpnet, cce_roberta]
   dxa: [dxa_distilbert, dxa_bert, dxa_deberta]
   ser: [ser_distilbert, ser_bert, ser_deberta]
-  rival: [rival]
+  rival: [] # to run it, list `rival` here and uncomment its block below
 
 # These systems get a second row, NAME_calibrated, through a monotone map fitted on dev.
-calibrated: [rival]
+calibrated: [dynaord]
 
 systems:
   constant:
@@ -113,18 +113,18 @@ systems:
         paper: microsoft/deberta-v3-base
         cpu: cross-encoder/nli-deberta-v3-base@6c749ce3425cd33b46d187e45b92bbf96ee12ec7
         demo: cross-encoder/nli-deberta-v3-xsmall@a150876415327c80daeff35ca6f68f5ed8cf5c24
-  rival:
-    family: rival
-    encoder: {max_length: 512}
-    use_rivals: true
-    adapters:
-      rank: 16
-      alpha: 64
-      dropout: 0.0
-      targets: [query, key, value, attention_output, feed_forward]
-    head_dropout: 0.1
-    weight_decay: 0.01
-    training: {batch_size: 8, warmup: 0.06, scheduler: cosine, clip_norm: 1.0} # 8 stories, 16 rows
+  # rival:
+  #   family: rival
+  #   encoder: {max_length: 512}
+  #   use_rivals: true
+  #   adapters:
+  #     rank: 16
+  #     alpha: 64
+  #     dropout: 0.0
+  #     targets: [query, key, value, attention_output, feed_forward]
+  #   head_dropout: 0.1
+  #   weight_decay: 0.01
+  #   training: {batch_size: 8, warmup: 0.06, scheduler: cosine, clip_norm: 1.0} # 8 stories, 16 rows
 
 # What each family costs in each profile.
 profiles:
@@ -164,10 +164,10 @@ profiles:
       encoder:
         checkpoint: cross-encoder/nli-deberta-v3-large@bab4bc7178836f731dcfd18c06ca9def0a137712
         layers: 20
-        frozen_layers: 12
+        frozen_layers: 8
       encoder_dropout: 0.0
       schedule_by: step
-      training: {epochs: 3, batch_size: 16, accumulation: 1, learning_rate: 3.0e-4}
+      training: {epochs: 2, batch_size: 8, accumulation: 1, learning_rate: 2.0e-4}
     cce:
       encoder: {max_length: 256}
       encoder_dropout: 0.0
@@ -177,17 +177,17 @@ profiles:
       encoder: {max_length: 512}
       encoder_dropout: 0.0
       encoder_learning_rate: 5.0e-5
-      thaw_every: 7
+      thaw_every: 6
       pretraining: {epochs: 1, max_steps: 32, batch_size: 16, learning_rate: 3.0e-4}
       training:
-        {epochs: 2, max_steps: 72, batch_size: 16, learning_rate: 1.0e-4, warmup: 0.1, scheduler: cosine}
+        {epochs: 2, max_steps: 56, batch_size: 16, learning_rate: 1.0e-4, warmup: 0.1, scheduler: cosine}
     ser:
       encoder: {max_length: 512}
       encoder_dropout: 0.0
       encoder_learning_rate: 5.0e-5
-      thaw_every: 7
+      thaw_every: 6
       training:
-        {epochs: 2, max_steps: 72, batch_size: 16, learning_rate: 2.0e-4, warmup: 0.1, scheduler: cosine}
+        {epochs: 2, max_steps: 56, batch_size: 16, learning_rate: 2.0e-4, warmup: 0.1, scheduler: cosine}
     rival:
       encoder:
         checkpoint: cross-encoder/nli-deberta-v3-large@bab4bc7178836f731dcfd18c06ca9def0a137712

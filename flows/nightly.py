@@ -17,7 +17,7 @@ from .processes import output
 from .settings import Nightly, read_settings
 from .summary import summarise
 from .sweep import sweep_flow
-from .tasks import Started, cluster_options, finish, stage, start
+from .tasks import cluster_options, finish, stage, start
 from .update import Updater
 
 
@@ -26,11 +26,12 @@ def run_stages(checkout: Checkout, settings: Nightly) -> dict[str, str]:
     pipeline, job = Pipeline(checkout.root), start_job(checkout, settings)
     maybe_stale = pipeline.with_descendants(*filter(pipeline.needs_running, pipeline.order))
     # A stage with no outputs is a check: nothing depends on it, yet nothing should outrun it.
-    checks = [name for name in pipeline.order[:1] if not pipeline.stages[name].outs]
-    started: dict[str, Started] = {}
+    checks = [n for n in pipeline.order if not (pipeline.stages[n].outs or pipeline.upstream(n))]
+    started = {name: start(stage, job, name, name in maybe_stale) for name in checks}
     for name in pipeline.order:
-        after = [started[other] for other in pipeline.upstream(name) or checks if other != name]
-        started[name] = start(stage, job, name, name in maybe_stale, after=after)
+        if name not in checks:
+            after = [started[other] for other in pipeline.upstream(name) or checks]
+            started[name] = start(stage, job, name, name in maybe_stale, after=after)
     states = {name: finish(task) for name, task in started.items()}
     # Gathers what workers made, and whatever a rebuilt input made stale again.
     updater = Updater(checkout.root, get_run_logger().info, settings.dvc_remote)

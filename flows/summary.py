@@ -11,13 +11,14 @@ from .processes import FlowError, output
 from .settings import Nightly
 
 
-def compare(checkout: Checkout, workspace: Path, base: str) -> dict[str, Any]:
+def compare(checkout: Checkout, workspace: Path, base: str, branch: str) -> dict[str, Any]:
     try:
         commit = output("git", "rev-parse", "--verify", "--end-of-options", base, cwd=workspace)
     except FlowError:
         return {"changes": [], "markdown": f"There are no base results: git has no `{base}`."}
     checkout.git("fetch", "--quiet", str(workspace), f"+{commit}:refs/heads/base")
-    command = (sys.executable, "-m", "stages.cli", "changes", "--base", "base", "--json")
+    checkout.git("branch", "--force", branch)
+    command = (sys.executable, "-m", "stages.cli", "changes", branch, "--base", "base", "--json")
     return json.loads(output(*command, cwd=checkout.root))
 
 
@@ -38,7 +39,7 @@ def summarise(
         parts += ["## Failures", *(textwrap.indent(problem, "    ") for problem in problems)]
         parts.append("What follows from a failed stage, the leaderboard included, is not updated.")
     try:
-        comparison = compare(checkout, workspace, settings.base)
+        comparison = compare(checkout, workspace, settings.base, branch)
     except FlowError as error:
         problems.append(f"the comparison failed: {error}")
         comparison = {"changes": [], "markdown": textwrap.indent(problems[-1], "    ")}

@@ -63,7 +63,6 @@ def blank(tmp_path_factory, tiny):
 def finished(tmp_path_factory, blank):
     """A workspace after `dvc repro`, committed. Copy it before changing it."""
     workspace = blank.copy(tmp_path_factory.mktemp("finished") / "workspace")
-    workspace.set(calibrated=["dynaord"])
     workspace.run("dvc", "repro")
     workspace.commit()
     return workspace

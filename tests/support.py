@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -44,12 +45,19 @@ def shipped_params(**changes):
     return override(YAML(typ="safe").load(ROOT / "params.yaml"), changes)
 
 
+def rival_block():
+    """The block that params.yaml ships commented out."""
+    text = (ROOT / "params.yaml").read_text()
+    commented = re.search(r"^  # rival:\n(  # .*\n)+", text, re.MULTILINE)[0]
+    return YAML(typ="safe").load(re.sub(r"(?m)^  # ", "", commented))["rival"]
+
+
 def make_system(name, checkpoint=None, profile="demo", precision="fp32", device="cpu", **settings):
     """A system from the shipped parameters. Dotted `settings` go into its block."""
     from stages.systems.store import create_system
 
     params = shipped_params(profile=profile, precision=precision, device=device)
-    block = params["systems"][name]
+    block = params["systems"].setdefault(name, rival_block())
     if checkpoint:
         override(block, {"encoder.checkpoint": checkpoint})
         if block["family"] in ("dynaord", "rival"):

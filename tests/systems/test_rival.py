@@ -2,6 +2,7 @@ import random
 from dataclasses import replace
 
 import pytest
+from ruamel.yaml import YAML
 
 from stages import predict
 from stages.core import paths
@@ -9,7 +10,7 @@ from stages.core.submission import parse_predictions
 from stages.inputs.corpus import read_corpus
 from stages.inputs.table import as_table, write_table
 from stages.systems.store import save_system
-from tests.support import ROOT, SAMPLE, make_system, sample
+from tests.support import SAMPLE, make_system, rival_block, sample, shipped_params
 
 DEV = sample("dev")
 
@@ -33,7 +34,7 @@ def test_shuffling_the_rows_changes_no_prediction(rival):
 
 def test_renaming_the_ids_changes_no_prediction(rival, scratch):
     save_system(rival, paths.model("rival"), {})
-    (scratch / "params.yaml").write_text((ROOT / "params.yaml").read_text())
+    YAML().dump(shipped_params(**{"systems.rival": rival_block()}), paths.PARAMS)
     table, found = as_table(read_corpus(SAMPLE / "dev.json")), []
     for ids in (table["id"].tolist(), [f"row{n * 7 % 30}" for n in range(30)]):
         write_table(paths.prepared("dev"), table.assign(id=ids).sort_values("id"))
