@@ -177,17 +177,17 @@ profiles:
       encoder: {max_length: 512}
       encoder_dropout: 0.0
       encoder_learning_rate: 5.0e-5
-      thaw_every: 6
+      thaw_every: 4
       pretraining: {epochs: 1, max_steps: 32, batch_size: 16, learning_rate: 3.0e-4}
       training:
-        {epochs: 2, max_steps: 56, batch_size: 16, learning_rate: 1.0e-4, warmup: 0.1, scheduler: cosine}
+        {epochs: 1, max_steps: 72, batch_size: 16, learning_rate: 1.0e-4, warmup: 0.1, scheduler: cosine}
     ser:
       encoder: {max_length: 512}
       encoder_dropout: 0.0
       encoder_learning_rate: 5.0e-5
-      thaw_every: 6
+      thaw_every: 4
       training:
-        {epochs: 2, max_steps: 56, batch_size: 16, learning_rate: 2.0e-4, warmup: 0.1, scheduler: cosine}
+        {epochs: 1, max_steps: 72, batch_size: 16, learning_rate: 2.0e-4, warmup: 0.1, scheduler: cosine}
     rival:
       encoder:
         checkpoint: cross-encoder/nli-deberta-v3-large@bab4bc7178836f731dcfd18c06ca9def0a137712

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import os
 import re
 
+import psutil
 import pytest
 
 from flows.summary import regressions
@@ -123,8 +125,8 @@ def test_no_stage_survives_a_cancel_or_a_kill_and_the_next_run_is_unharmed(
         trainer = processes_in(night.root, "-m stages.train")[-1]
         trainer.suspend()  # so that it cannot simply finish
         if how == "kill":
-            _dvc, _guard, flow, *_ = (p for p in trainer.parents() if "python" in p.exe())
-            flow.kill()
+            guard = psutil.Process(os.getpgid(trainer.pid))
+            guard.parent().kill()  # the flow's own process
         else:
             night.run("prefect", "flow-run", "cancel", night.api.last_run()["id"])
         wait_for(lambda: not processes_in(night / ".ambistory/checkout"), 60)
