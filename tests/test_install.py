@@ -25,6 +25,6 @@ def test_an_installed_package_makes_a_workspace_that_reproduces(source, tmp_path
     path = f"{tmp_path / 'env/bin'}{os.pathsep}{os.defpath}"
     outside.run("ambistory", "init", "study", "--sample", PATH=path)
     study = Workspace(tmp_path / "study")
-    study.run("dvc", "repro", PATH=path, OMP_NUM_THREADS="2")
+    study.run("dvc", "repro", PATH=path)
     assert "dxa_distilbert" in (study / "reports/index.html").read_text()
     assert "up to date" in study.run("ambistory", "update", PATH=path).stdout

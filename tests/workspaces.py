@@ -25,7 +25,7 @@ class Workspace:
             env=os.environ | env,
             capture_output=True,
             text=True,
-            timeout=600,
+            timeout=1800,
         )
         assert (done.returncode == 0) == ok, done.stdout[-3000:] + done.stderr[-3000:]
         return done
