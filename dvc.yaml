@@ -69,11 +69,11 @@ stages:
       cmd: python -m stages.freeze ${item}
       deps:
         [stages/core, stages/freeze.py, stages/nn/batching.py, stages/nn/checkpoints.py,
-         stages/nn/loop.py, stages/nn/lora.py, stages/nn/ordinal.py, stages/nn/packed.py,
-         stages/nn/resume.py, stages/nn/runtime.py, stages/nn/states.py, stages/nn/tokens.py,
-         stages/systems/adapted.py, stages/systems/base.py, stages/systems/dynaord.py,
-         stages/systems/neural.py, stages/systems/store.py, data/prepared/train.parquet,
-         data/prepared/dev.parquet, data/prepared/test.parquet]
+         stages/nn/frozen.py, stages/nn/loop.py, stages/nn/lora.py, stages/nn/ordinal.py,
+         stages/nn/packed.py, stages/nn/resume.py, stages/nn/runtime.py, stages/nn/states.py,
+         stages/nn/tokens.py, stages/systems/adapted.py, stages/systems/base.py,
+         stages/systems/dynaord.py, stages/systems/neural.py, stages/systems/store.py,
+         data/prepared/train.parquet, data/prepared/dev.parquet, data/prepared/test.parquet]
       params: [device, precision, "systems.${item}.encoder", "profiles.${profile}.dynaord.encoder"]
       outs: ["data/states/${item}/train", "data/states/${item}/dev", "data/states/${item}/test"]
 
@@ -82,12 +82,13 @@ stages:
     do:
       cmd: python -m stages.train ${item}
       deps:
-        [stages/core, stages/nn/batching.py, stages/nn/checkpoints.py, stages/nn/loop.py,
-         stages/nn/lora.py, stages/nn/ordinal.py, stages/nn/packed.py, stages/nn/resume.py,
-         stages/nn/runtime.py, stages/nn/states.py, stages/nn/tokens.py, stages/systems/adapted.py,
-         stages/systems/base.py, stages/systems/dynaord.py, stages/systems/neural.py,
-         stages/systems/store.py, stages/train.py, data/prepared/train.parquet,
-         data/prepared/dev.parquet, "data/states/${item}/train", "data/states/${item}/dev"]
+        [stages/core, stages/nn/batching.py, stages/nn/checkpoints.py, stages/nn/frozen.py,
+         stages/nn/loop.py, stages/nn/lora.py, stages/nn/ordinal.py, stages/nn/packed.py,
+         stages/nn/resume.py, stages/nn/runtime.py, stages/nn/states.py, stages/nn/tokens.py,
+         stages/systems/adapted.py, stages/systems/base.py, stages/systems/dynaord.py,
+         stages/systems/neural.py, stages/systems/store.py, stages/train.py,
+         data/prepared/train.parquet, data/prepared/dev.parquet, "data/states/${item}/train",
+         "data/states/${item}/dev"]
       params:
         [seed, device, precision, profile, loss, lora, "systems.${item}",
          "profiles.${profile}.dynaord"]
@@ -204,11 +205,11 @@ stages:
       cmd: python -m stages.freeze ${item}
       deps:
         [stages/core, stages/freeze.py, stages/nn/batching.py, stages/nn/checkpoints.py,
-         stages/nn/loop.py, stages/nn/lora.py, stages/nn/ordinal.py, stages/nn/packed.py,
-         stages/nn/resume.py, stages/nn/runtime.py, stages/nn/states.py, stages/nn/tokens.py,
-         stages/systems/adapted.py, stages/systems/base.py, stages/systems/neural.py,
-         stages/systems/rival.py, stages/systems/store.py, data/prepared/train.parquet,
-         data/prepared/dev.parquet, data/prepared/test.parquet]
+         stages/nn/frozen.py, stages/nn/loop.py, stages/nn/lora.py, stages/nn/ordinal.py,
+         stages/nn/packed.py, stages/nn/resume.py, stages/nn/runtime.py, stages/nn/states.py,
+         stages/nn/tokens.py, stages/systems/adapted.py, stages/systems/base.py,
+         stages/systems/neural.py, stages/systems/rival.py, stages/systems/store.py,
+         data/prepared/train.parquet, data/prepared/dev.parquet, data/prepared/test.parquet]
       params: [device, precision, "systems.${item}.encoder", "profiles.${profile}.rival.encoder"]
       outs: ["data/states/${item}/train", "data/states/${item}/dev", "data/states/${item}/test"]
 
@@ -217,12 +218,13 @@ stages:
     do:
       cmd: python -m stages.train ${item}
       deps:
-        [stages/core, stages/nn/batching.py, stages/nn/checkpoints.py, stages/nn/loop.py,
-         stages/nn/lora.py, stages/nn/ordinal.py, stages/nn/packed.py, stages/nn/resume.py,
-         stages/nn/runtime.py, stages/nn/states.py, stages/nn/tokens.py, stages/systems/adapted.py,
-         stages/systems/base.py, stages/systems/neural.py, stages/systems/rival.py,
-         stages/systems/store.py, stages/train.py, data/prepared/train.parquet,
-         data/prepared/dev.parquet, "data/states/${item}/train", "data/states/${item}/dev"]
+        [stages/core, stages/nn/batching.py, stages/nn/checkpoints.py, stages/nn/frozen.py,
+         stages/nn/loop.py, stages/nn/lora.py, stages/nn/ordinal.py, stages/nn/packed.py,
+         stages/nn/resume.py, stages/nn/runtime.py, stages/nn/states.py, stages/nn/tokens.py,
+         stages/systems/adapted.py, stages/systems/base.py, stages/systems/neural.py,
+         stages/systems/rival.py, stages/systems/store.py, stages/train.py,
+         data/prepared/train.parquet, data/prepared/dev.parquet, "data/states/${item}/train",
+         "data/states/${item}/dev"]
       params: [seed, device, precision, profile, "systems.${item}", "profiles.${profile}.rival"]
       outs: ["data/models/${item}"]
       plots:

@@ -1,6 +1,6 @@
 """DeBERTa-v3 and BERT layers, run on rows laid end to end with no padding.
 
-This is the only file that replaces library internals. It reads the weights of a stock
+Only this file and frozen.py rely on library internals. It reads the weights of a stock
 transformers model with peft adapters, and tests/nn/test_packed.py holds it to that model's
 outputs and gradients.
 """
@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from ..core.errors import UserError
+from .frozen import FrozenLinear
 
 BERT_LIKE = ("bert", "roberta", "xlm-roberta")
 ADAPTER = "default"
@@ -28,14 +29,6 @@ def dropout(values: Tensor, rate: float) -> Tensor:
     bits = generator.random_raw(values.numel() // 4 + 1).view(np.uint16)[: values.numel()]
     kept = torch.from_numpy((bits >= round(rate * 2**16)).view(np.uint8)).view(values.shape)
     return (values * kept.to(values.dtype)).mul_(1 / (1 - rate))
-
-
-def frozen_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    """With no gradient to keep, fp32 goes to oneDNN, which on AMD is up to twice MKL's speed."""
-    on_cpu = inputs.device.type == "cpu" and torch.backends.mkldnn.is_available()
-    if on_cpu and inputs.dtype == torch.float32 and not torch.is_grad_enabled():
-        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
-    return F.linear(inputs, weight, bias)
 
 
 def skew(by_distance: Tensor) -> Tensor:
@@ -98,7 +91,8 @@ class PackedLayers(nn.Module):
         self.model, self.dtype = model, dtype
         self.heads = config.num_attention_heads
         self.scale = ((3 if self.relative else 1) * config.hidden_size / self.heads) ** -0.5
-        self.merged: dict[nn.Module, Tensor] = {}
+        self.frozen: dict[nn.Module, FrozenLinear] = {}
+        self.merged: dict[nn.Module, FrozenLinear] = {}
         # Frozen weights are cast once; autocast would cast them again at every step.
         for module in model.encoder.layer.modules():
             if isinstance(module, nn.Linear) and not module.weight.requires_grad:
@@ -146,18 +140,20 @@ class PackedLayers(nn.Module):
 
     def _linear(self, layer: Any, inputs: Tensor) -> Tensor:
         if isinstance(layer, nn.Linear):
-            return frozen_linear(inputs, layer.weight, layer.bias)
+            if layer not in self.frozen:
+                self.frozen[layer] = FrozenLinear(layer.weight, layer.bias)
+            return self.frozen[layer](inputs)
         base, scaling = layer.base_layer, layer.scaling[ADAPTER]
         down, up = layer.lora_A[ADAPTER].weight, layer.lora_B[ADAPTER].weight
         if not self.training and not torch.is_grad_enabled():
             if layer not in self.merged:
                 with torch.autocast(inputs.device.type, enabled=False):
                     merged = torch.addmm(base.weight.float(), up, down, alpha=scaling)
-                self.merged[layer] = merged.to(self.dtype)
-            return frozen_linear(inputs, self.merged[layer], base.bias)
+                self.merged[layer] = FrozenLinear(merged.to(self.dtype), base.bias)
+            return self.merged[layer](inputs)
         rate = getattr(layer.lora_dropout[ADAPTER], "p", 0.0) if self.training else 0.0
         low_rank = F.linear(dropout(inputs, rate), down.to(self.dtype)) * scaling
-        return F.linear(inputs, base.weight, base.bias).addmm_(low_rank, up.to(self.dtype).T)
+        return self._linear(base, inputs).addmm_(low_rank, up.to(self.dtype).T)
 
     def _attention(
         self,
