@@ -45,10 +45,10 @@ families:
   cce: [cce_minilm, cce_distilroberta, cce_mpnet, cce_roberta]
   dxa: [dxa_distilbert, dxa_bert, dxa_deberta]
   ser: [ser_distilbert, ser_bert, ser_deberta]
-  rival: [] # to run it, list `rival` here and uncomment its block below
+  rival: [rival]
 
 # These systems get a second row, NAME_calibrated, through a monotone map fitted on dev.
-calibrated: [dynaord]
+calibrated: [dynaord, rival]
 
 systems:
   constant:
@@ -113,18 +113,18 @@ systems:
         paper: microsoft/deberta-v3-base
         cpu: cross-encoder/nli-deberta-v3-base@6c749ce3425cd33b46d187e45b92bbf96ee12ec7
         demo: cross-encoder/nli-deberta-v3-xsmall@a150876415327c80daeff35ca6f68f5ed8cf5c24
-  # rival:
-  #   family: rival
-  #   encoder: {max_length: 512}
-  #   use_rivals: true
-  #   adapters:
-  #     rank: 16
-  #     alpha: 64
-  #     dropout: 0.0
-  #     targets: [query, key, value, attention_output, feed_forward]
-  #   head_dropout: 0.1
-  #   weight_decay: 0.01
-  #   training: {batch_size: 8, warmup: 0.06, scheduler: cosine, clip_norm: 1.0} # 8 stories, 16 rows
+  rival:
+    family: rival
+    encoder: {max_length: 512}
+    use_rivals: true
+    adapters:
+      rank: 16
+      alpha: 64
+      dropout: 0.0
+      targets: [query, key, value, attention_output, feed_forward]
+    head_dropout: 0.1
+    weight_decay: 0.01
+    training: {batch_size: 8, warmup: 0.06, scheduler: cosine, clip_norm: 1.0} # 8 stories, 16 rows
 
 # What each family costs in each profile.
 profiles:
@@ -154,7 +154,7 @@ profiles:
       training: {epochs: 100, patience: 10, batch_size: 16, learning_rate: 3.0e-5}
     rival:
       encoder:
-        checkpoint: microsoft/deberta-v3-large
+        checkpoint: MoritzLaurer/deberta-v3-large-zeroshot-v2.0@cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2
         layers: 24
         frozen_layers: 0
       encoder_dropout: 0.1
@@ -162,9 +162,9 @@ profiles:
   cpu:
     dynaord:
       encoder:
-        checkpoint: cross-encoder/nli-deberta-v3-large@bab4bc7178836f731dcfd18c06ca9def0a137712
+        checkpoint: MoritzLaurer/deberta-v3-large-zeroshot-v2.0@cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2
         layers: 20
-        frozen_layers: 8
+        frozen_layers: 12
       encoder_dropout: 0.0
       schedule_by: step
       training: {epochs: 2, batch_size: 8, accumulation: 1, learning_rate: 2.0e-4}
@@ -190,9 +190,9 @@ profiles:
         {epochs: 1, max_steps: 72, batch_size: 16, learning_rate: 2.0e-4, warmup: 0.1, scheduler: cosine}
     rival:
       encoder:
-        checkpoint: cross-encoder/nli-deberta-v3-large@bab4bc7178836f731dcfd18c06ca9def0a137712
+        checkpoint: MoritzLaurer/deberta-v3-large-zeroshot-v2.0@cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2
         layers: 20
-        frozen_layers: 16
+        frozen_layers: 12
       encoder_dropout: 0.0
       training: {epochs: 2, learning_rate: 3.0e-4}
   demo:
@@ -245,7 +245,8 @@ sweep:
   system: dynaord
   reference: dynaord
   seeds: [42]
-  common: [] # overrides for every run, written as for `dvc exp run -S`
+  # For every run, written as for `dvc exp run -S`. These make a `cpu` run a few minutes long.
+  common: [profiles.cpu.dynaord.encoder.frozen_layers=17, profiles.cpu.dynaord.training.epochs=1]
   settings:
     dynaord:
       set: [loss.alpha_0=1.0, loss.alpha_T=0.7, loss.beta_0=0.1, loss.beta_T=0.4, loss.regression=mse]

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from pathlib import Path
 
 import pytest
@@ -21,6 +20,12 @@ def missing(what):
 
 def sample_rows(split):
     return json.loads((SAMPLE / f"{split}.json").read_bytes())
+
+
+def redacted_test():
+    """The sample's test file as participants got the real one."""
+    hidden = dict.fromkeys(("choices", "average", "stdev", "nonsensical"), "(???)")
+    return json.dumps({key: row | hidden for key, row in sample_rows("test").items()})
 
 
 def sample(split, rows=None):
@@ -45,19 +50,12 @@ def shipped_params(**changes):
     return override(YAML(typ="safe").load(ROOT / "params.yaml"), changes)
 
 
-def rival_block():
-    """The block that params.yaml ships commented out."""
-    text = (ROOT / "params.yaml").read_text()
-    commented = re.search(r"^  # rival:\n(  # .*\n)+", text, re.MULTILINE)[0]
-    return YAML(typ="safe").load(re.sub(r"(?m)^  # ", "", commented))["rival"]
-
-
 def make_system(name, checkpoint=None, profile="demo", precision="fp32", device="cpu", **settings):
     """A system from the shipped parameters. Dotted `settings` go into its block."""
     from stages.systems.store import create_system
 
     params = shipped_params(profile=profile, precision=precision, device=device)
-    block = params["systems"].setdefault(name, rival_block())
+    block = params["systems"][name]
     if checkpoint:
         override(block, {"encoder.checkpoint": checkpoint})
         if block["family"] in ("dynaord", "rival"):

@@ -13,7 +13,7 @@ from stages import extra, fetch, pair, prepare, score, validate
 from stages.core import paths
 from stages.core.errors import UserError
 from stages.core.stories import read_labelled
-from tests.support import SAMPLE, sample_rows, shipped_params
+from tests.support import SAMPLE, redacted_test, sample_rows, shipped_params
 
 
 def write_params(source, **changes):
@@ -111,8 +111,7 @@ def test_the_real_corpus_passes_with_its_quirks(shared, scratch):
 
 
 def test_a_redacted_test_file_is_prepared_but_neither_trained_nor_scored_on(source):
-    hidden = dict.fromkeys(("choices", "average", "stdev"), "(???)")
-    redacted = json.dumps({key: row | hidden for key, row in sample_rows("test").items()})
+    redacted = redacted_test()
     shutil.copytree(source, paths.RAW)
     paths.raw("test").write_text(redacted)
     validate.main()

@@ -47,7 +47,11 @@ class Workspace:
         families = {
             f: [n for n in listed if n in names] for f, listed in params["families"].items()
         }
-        self.set(families=families, systems={name: params["systems"][name] for name in names})
+        self.set(
+            families=families,
+            systems={name: params["systems"][name] for name in names},
+            calibrated=[name for name in params["calibrated"] if name in names],
+        )
 
     def append(self, path, text):
         (self / path).write_text((self / path).read_text() + text)

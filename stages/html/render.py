@@ -15,10 +15,10 @@ LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "−"
 LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 
 
-def number(value: float | None, signed: bool = False) -> str:
+def number(value: float | None, signed: bool = False, places: int = 3) -> str:
     if value is None:
         return "–"
-    return f"{value:{'+' if signed else ''}z.3f}".replace("-", "−")
+    return f"{value:{'+' if signed else ''}z.{places}f}".replace("-", "−")
 
 
 def interval(estimate: Estimate, signed: bool = False) -> str:

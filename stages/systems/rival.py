@@ -7,17 +7,20 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor, nn
 
+from ..core.homonyms import find_homonym
 from ..core.stories import Label, Labelled, Story
 from ..nn.batching import INFERENCE_BATCH, map_batches
 from ..nn.loop import Outcome, Progress, Task
 from ..nn.lora import LoraConfig
 from ..nn.ordinal import CoralHead, coral_ratings, hybrid_loss
 from ..nn.states import Tokens
-from ..nn.tokens import encode_within
+from ..nn.tokens import encode_within, tokens_in
 from .adapted import AdaptedConfig, AdaptedSystem
 from .base import Record
 
 REGRESSION_WEIGHT = 0.25
+OPENING = 'Here "'
+POOLED_PARTS = 4
 
 
 class RivalConfig(AdaptedConfig):
@@ -25,11 +28,19 @@ class RivalConfig(AdaptedConfig):
     use_rivals: bool
 
 
+@dataclass(frozen=True, order=True)
+class Row:
+    """[CLS] story [SEP] claim [SEP], and the positions of each part that is pooled."""
+
+    tokens: Tokens
+    parts: list[list[int]]
+
+
 @dataclass(frozen=True)
 class Contest:
     """The senses that are rated in one story."""
 
-    rows: list[Tokens]
+    rows: list[Row]
     senses: list[str]
     labels: list[Label]
 
@@ -68,19 +79,40 @@ class Rival(AdaptedSystem[RivalConfig]):
 
     def build(self) -> nn.Module:
         encoder = self.build_encoder(self.config.adapters)
-        self.head = RivalHead(2 * encoder.width, self.config.head_dropout)
+        self.head = RivalHead(POOLED_PARTS * encoder.width, self.config.head_dropout)
         return nn.ModuleDict({"encoder": encoder, "head": self.head})
 
-    def tokens(self, story: Story) -> Tokens:
-        def encode(fitted: Story) -> Tokens:
-            claim = f'Here "{fitted.homonym}" means {fitted.judged_meaning}'
-            claim += f", as in: {fitted.example_sentence}" if fitted.example_sentence else "."
-            pair = self.tokenizer(
-                fitted.context, claim, split_special_tokens=True, return_token_type_ids=True
-            )
-            return Tokens(tuple(pair["input_ids"]), tuple(pair["token_type_ids"]))
+    def encode(self, story: Story) -> Row:
+        claim = f'{OPENING}{story.homonym}" means {story.judged_meaning}'
+        claim += f", as in: {story.example_sentence}" if story.example_sentence else "."
+        pair = self.tokenizer(
+            story.context,
+            claim,
+            split_special_tokens=True,
+            return_token_type_ids=True,
+            return_offsets_mapping=True,
+        )
+        offsets, sides = pair["offset_mapping"], pair.sequence_ids()
 
-        return encode_within(story, self.config.encoder.max_length, encode, len)
+        def positions(side: int, start: int, end: int) -> list[int]:
+            # A word of characters that the tokenizer drops has no token of its own.
+            return [i for i in tokens_in(offsets, (start, end)) if sides[i] == side] or [0]
+
+        start, end = find_homonym(story.homonym, story.sentence) or (0, len(story.sentence))
+        parts = [
+            [0],
+            positions(1, 0, len(claim)),
+            positions(0, story.sentence_start + start, story.sentence_start + end),
+            positions(1, len(OPENING), len(OPENING) + len(story.homonym)),
+        ]
+        return Row(Tokens(tuple(pair["input_ids"]), tuple(pair["token_type_ids"])), parts)
+
+    def row(self, story: Story) -> Row:
+        limit = self.config.encoder.max_length
+        return encode_within(story, limit, self.encode, lambda row: len(row.tokens))
+
+    def tokens(self, story: Story) -> Tokens:
+        return self.row(story).tokens
 
     def logits(self, batch: Sequence[Contest]) -> tuple[Tensor, Tensor]:
         rows = [row for contest in batch for row in contest.rows]
@@ -89,10 +121,10 @@ class Rival(AdaptedSystem[RivalConfig]):
             [self.config.use_rivals and i == j and sense != other for j, other in senses]
             for i, sense in senses
         ]
-        features = []
-        for row, states in zip(rows, self.encoder(rows), strict=True):
-            claim_start = row.ids.index(self.tokenizer.sep_token_id) + 1
-            features.append(torch.cat([states[0], states[claim_start:].mean(0)]))
+        features = [
+            torch.cat([states[part].mean(0) for part in row.parts])
+            for row, states in zip(rows, self.encoder([row.tokens for row in rows]), strict=True)
+        ]
         with self.runtime.fp32():
             return self.head(torch.stack(features), features[0].new_tensor(rivals))
 
@@ -106,7 +138,7 @@ class Rival(AdaptedSystem[RivalConfig]):
     def examples(self, stories: Sequence[Story], labels: Sequence[Label] = ()) -> list[Contest]:
         return [
             Contest(
-                [self.tokens(stories[i]) for i in group],
+                [self.row(stories[i]) for i in group],
                 [stories[i].judged_meaning for i in group],
                 [labels[i] for i in group] if labels else [],
             )

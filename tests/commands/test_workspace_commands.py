@@ -7,7 +7,7 @@ from stages.commands.rate import rate_file
 from stages.results.changes import changed_scores
 from stages.results.snapshot import Snapshot
 from stages.results.splits import Split
-from tests.support import sample_rows
+from tests.support import redacted_test, sample_rows
 
 
 @pytest.fixture(autouse=True)
@@ -27,9 +27,7 @@ def test_rate_reads_a_users_csv_and_says_when_it_shortens(workspace, capsys):
 
 
 def test_submit_works_from_the_redacted_test_file(workspace, cli):
-    hidden = dict.fromkeys(("choices", "average", "stdev", "nonsensical"), "(???)")
-    redacted = {key: row | hidden for key, row in sample_rows("test").items()}
-    (workspace / "redacted.json").write_text(json.dumps(redacted))
+    (workspace / "redacted.json").write_text(redacted_test())
     cli("submit", "--system", "dynaord_calibrated", "--test", "redacted.json")
     assert zipfile.ZipFile("submission.zip").namelist() == ["predictions.jsonl"]
     printed = cli("score", "submission.zip", "--gold", "data/raw/test.json", "--json")

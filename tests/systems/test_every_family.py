@@ -8,13 +8,13 @@ from stages.core.errors import UserError
 from stages.core.metrics import score
 from stages.core.stories import Label, Labelled
 from stages.systems.store import load_system, save_system
-from tests.support import make_system, rival_block, sample, shipped_params
+from tests.support import make_system, sample, shipped_params
 
 pytestmark = pytest.mark.usefixtures("scratch")
 TRAINED = ["dynaord", "rival", "cce_minilm", "dxa_bert", "ser_bert"]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TRAIN, DEV = sample("train", 32), sample("dev", 12)
-PARAMS = shipped_params(device="cpu", precision="fp32", **{"systems.rival": rival_block()})
+PARAMS = shipped_params(device="cpu", precision="fp32")
 
 
 @pytest.fixture

@@ -6,11 +6,12 @@ from ruamel.yaml import YAML
 
 from stages import predict
 from stages.core import paths
+from stages.core.stories import Story
 from stages.core.submission import parse_predictions
 from stages.inputs.corpus import read_corpus
 from stages.inputs.table import as_table, write_table
 from stages.systems.store import save_system
-from tests.support import SAMPLE, make_system, rival_block, sample, shipped_params
+from tests.support import SAMPLE, make_system, sample, shipped_params
 
 DEV = sample("dev")
 
@@ -34,7 +35,7 @@ def test_shuffling_the_rows_changes_no_prediction(rival):
 
 def test_renaming_the_ids_changes_no_prediction(rival, scratch):
     save_system(rival, paths.model("rival"), {})
-    YAML().dump(shipped_params(**{"systems.rival": rival_block()}), paths.PARAMS)
+    YAML().dump(shipped_params(), paths.PARAMS)
     table, found = as_table(read_corpus(SAMPLE / "dev.json")), []
     for ids in (table["id"].tolist(), [f"row{n * 7 % 30}" for n in range(30)]):
         write_table(paths.prepared("dev"), table.assign(id=ids).sort_values("id"))
@@ -56,3 +57,13 @@ def test_a_rating_depends_on_its_rivals_however_many(rival):
 def test_the_control_reads_no_rival(tiny, scratch):
     control = trained(tiny, use_rivals=False)
     assert control.predict(DEV.stories)[0] == pytest.approx(control.predict(DEV.stories[:1])[0])
+
+
+@pytest.mark.parametrize("precontext", ["", "A bank is a bank."])
+def test_the_homonym_is_pooled_from_the_target_sentence_and_the_claim(precontext, scratch):
+    system = make_system("rival", **{"encoder.layers": 2, "encoder.frozen_layers": 1})
+    story = Story("bank", "a slope", "a steep bank", precontext, "She left the Banks.", "A bank!")
+    row = system.row(story)
+    pooled = [system.tokenizer.decode([row.tokens.ids[i] for i in part]) for part in row.parts]
+    assert pooled == ["[CLS]", 'Here "bank" means a slope, as in: a steep bank', "Banks", "bank"]
+    assert row.parts[3][0] == row.parts[1][2]
