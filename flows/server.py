@@ -12,6 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from prefect import get_client
+from prefect.logging.handlers import APILogHandler
 from prefect.settings import get_current_settings
 
 from .checkout import STATE
@@ -65,6 +66,8 @@ def prefect_server(workspace: Path, reuse: bool = False) -> Iterator[str]:
         try:
             yield url
         finally:
+            # Logs that were left until exit would be retried for a minute, and lost.
+            APILogHandler().flush()
             with suppress(ProcessLookupError, subprocess.TimeoutExpired):
                 os.killpg(server.pid, signal.SIGTERM)
                 server.wait(STOP_SECONDS)

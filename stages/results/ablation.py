@@ -64,7 +64,7 @@ def _table(groups: list[list[Run]], snapshot: Snapshot, splits: dict[str, Split]
                 mean[name] = statistics.mean(defined)
                 sd[name] = statistics.stdev(defined) if len(runs) > 1 else None
             if runs is not reference:
-                sides = ([run[name] for run in side] for side in (reference, runs))
+                sides = ({run["seed"]: run[name] for run in side} for side in (reference, runs))
                 difference[name] = split.bootstrap.difference_over_seeds(*sides)
         theirs = None if is_sample(snapshot) else published(runs[0]["run"])
         seeds, covers = sorted(run["seed"] for run in runs), len(runs) + len(reference) > 2

@@ -1,7 +1,7 @@
 """95% intervals from resampling homonyms, since the rows of one homonym are not independent."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ RESAMPLES = 2000
 CHUNK = 100
 METRICS = ("spearman", "accuracy", "combined")
 Floats = NDArray[np.float64]
+BySeed = Mapping[int, Sequence[float]]
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,20 @@ def _centred_ranks(values: Floats, weights: Floats) -> Floats:
     counts = np.add.reduceat(weights[:, order], starts, axis=1)
     ranks = counts.cumsum(1) - counts / 2 - weights.sum(1, keepdims=True) / 2
     return ranks[:, np.unique(values, return_inverse=True)[1]]
+
+
+def _seed_error(
+    before: dict[int, float], after: dict[int, float], shared: list[int]
+) -> tuple[float, int]:
+    """A difference's standard error over seeds, paired if it can be, and its degrees of freedom."""
+    if len(shared) > 1:
+        spread = float(np.std([after[seed] - before[seed] for seed in shared], ddof=1))
+        return spread / math.sqrt(len(shared)), len(shared) - 1
+    if not (freedom := len(before) + len(after) - 2):
+        return 0.0, 0
+    squares = sum(np.var(list(side.values())) * len(side) for side in (before, after))
+    per_run = 2 if shared else 1 / len(before) + 1 / len(after)
+    return math.sqrt(squares / freedom * per_run), freedom
 
 
 class Bootstrap:
@@ -79,26 +94,26 @@ class Bootstrap:
 
     def difference(self, before: Sequence[float], after: Sequence[float]) -> Estimate:
         """`after` minus `before`, in the combined score."""
-        return self.difference_over_seeds([before], [after])
+        return self.difference_over_seeds({0: before}, {0: after})
 
-    def difference_over_seeds(
-        self, before: Sequence[Sequence[float]], after: Sequence[Sequence[float]]
-    ) -> Estimate:
-        """The difference of two settings' mean combined scores.
+    def difference_over_seeds(self, before: BySeed, after: BySeed) -> Estimate:
+        """The difference of two settings' mean combined scores, at the seeds they share if any.
 
-        Where either has several seeds, each draw also gets t-distributed noise with their pooled
-        spread. Resampling three seeds would understate that spread, and one seed has none.
+        A seed that is lucky for one setting tends to be so for the other. Each draw also gets
+        t-distributed noise for the seeds, since resampling three would understate their spread.
         """
-        means, resampled, squares = [], [], 0.0
+        shared = sorted(before.keys() & after.keys())
+        scores, means, resampled = [], [], []
         for runs in (before, after):
-            combined = np.array([score(run, self.labels)["combined"] for run in runs], dtype=float)
-            if np.isnan(combined).any():
+            combined = {seed: score(run, self.labels)["combined"] for seed, run in runs.items()}
+            if len(defined := {s: v for s, v in combined.items() if v is not None}) < len(runs):
                 return Estimate(None)
-            means.append(combined.mean())
-            squares += ((combined - combined.mean()) ** 2).sum()
-            resampled.append(np.mean([self.resampled(run)["combined"] for run in runs], axis=0))
+            seeds = shared or list(runs)
+            scores.append(defined)
+            means.append(np.mean([defined[seed] for seed in seeds]))
+            resampled.append(np.mean([self.resampled(runs[s])["combined"] for s in seeds], axis=0))
         differences = resampled[1] - resampled[0]
-        if freedom := len(before) + len(after) - 2:
-            error = math.sqrt(squares / freedom * (1 / len(before) + 1 / len(after)))
+        error, freedom = _seed_error(scores[0], scores[1], shared)
+        if freedom:
             differences += error * np.random.default_rng(1).standard_t(freedom, RESAMPLES)
         return self.estimate(float(means[1] - means[0]), differences)

@@ -44,7 +44,7 @@ def test_a_sweep_on_two_workers_equals_one_machines_and_outlives_a_worker(
     workspace.set(**{"sweep.settings": settings})
     workspace.commit()
     spread = workspace.clone(tmp_path / "spread")
-    workspace.run("ambistory", "sweep")
+    assert "Error logging" not in workspace.run("ambistory", "sweep").stderr
     assert not api.has_deployment()  # the server that it started is gone
 
     address, workers = cluster

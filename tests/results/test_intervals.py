@@ -47,9 +47,23 @@ def test_a_weighted_draw_equals_scoring_the_repeated_rows():
 def test_variation_between_seeds_widens_the_interval():
     worse, better, labels, names = simulate(np.random.default_rng(2), 55)
     bootstrap, perfect = Bootstrap(labels, names), labels[:, 0]
-    assert bootstrap.difference_over_seeds([worse] * 3, [perfect] * 3).verdict == "better"
-    lucky_once = bootstrap.difference_over_seeds([worse] * 3, [perfect, worse, better])
-    assert (lucky_once.value > 0.1, lucky_once.verdict) == (True, "within noise")
+    for first_seed in (0, 3):  # the same seeds, then others
+        steady, lucky_once = (
+            bootstrap.difference_over_seeds(
+                dict(enumerate([worse] * 3)), dict(enumerate(runs, first_seed))
+            )
+            for runs in ([perfect] * 3, [perfect, worse, better])
+        )
+        assert steady.verdict == "better"
+        assert (lucky_once.value > 0.1, lucky_once.verdict) == (True, "within noise")
+
+
+def test_a_lucky_seed_is_not_credited_to_the_setting():
+    worse, better, labels, names = simulate(np.random.default_rng(2), 55)
+    bootstrap, reference = Bootstrap(labels, names), {42: labels[:, 0], 43: worse, 44: better}
+    once = bootstrap.difference_over_seeds(reference, {42: reference[42]})
+    assert once.low < once.value == 0 < once.high
+    assert bootstrap.difference_over_seeds(reference, reference) == intervals.Estimate(0, 0, 0)
 
 
 def test_calibration_raises_accuracy_and_keeps_ranks():
