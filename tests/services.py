@@ -43,7 +43,14 @@ def background(*command, cwd, log, **env):
         yield process
     finally:
         process.terminate()
-        process.wait(60)
+        try:
+            process.wait(60)
+        except subprocess.TimeoutExpired:
+            # A Dask worker can linger after it has stopped, once Prefect's server is gone.
+            process.kill()
+            process.wait()
+            if command[0] != "dask":
+                raise
 
 
 def give_own_port(workspace):
