@@ -12,6 +12,7 @@ from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 from prefect.futures import PrefectFuture
+from prefect.logging.handlers import APILogHandler
 
 from .experiments import Finished, Run, execute
 from .graph import Pipeline
@@ -89,3 +90,4 @@ def cluster_options(address: str) -> Iterator[dict[str, Any]]:
             yield {"task_runner": DaskTaskRunner(address=address)}
         finally:
             client.run(kill_running)  # Dask cannot stop a task that has started
+            client.run(APILogHandler.aflush)  # workers outlive the server that their logs are for

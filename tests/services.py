@@ -45,12 +45,8 @@ def background(*command, cwd, log, **env):
         process.terminate()
         try:
             process.wait(60)
-        except subprocess.TimeoutExpired:
-            # A Dask worker can linger after it has stopped, once Prefect's server is gone.
-            process.kill()
-            process.wait()
-            if command[0] != "dask":
-                raise
+        finally:
+            process.kill()  # one that hangs fails the test, and is not left running
 
 
 def give_own_port(workspace):

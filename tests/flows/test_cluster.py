@@ -1,6 +1,7 @@
 """A real Dask scheduler and two workers on loopback, each with its own folder and DVC cache."""
 
-from contextlib import ExitStack
+import sqlite3
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -36,15 +37,24 @@ def use_cluster(workspace, address, remote):
     workspace.commit()
 
 
+def kept_logs(workspace):
+    """What reached the workspace's own Prefect server."""
+    with closing(sqlite3.connect(workspace / ".ambistory/prefect/prefect.db")) as database:
+        return "\n".join(line for (line,) in database.execute("select message from log"))
+
+
 def test_a_sweep_on_two_workers_equals_one_machines_and_outlives_a_worker(
-    workspace, cluster, tmp_path
+    workspace, cluster, tmp_path, monkeypatch
 ):
+    # So that logs reach the server only if they are flushed before it stops.
+    monkeypatch.setenv("PREFECT_LOGGING_TO_API_BATCH_INTERVAL", "3600")
     api = Api(give_own_port(workspace))
     settings = {"huber": {"set": ["loss.regression=huber"], "seeds": [1, 2, 3]}}
     workspace.set(**{"sweep.settings": settings})
     workspace.commit()
     spread = workspace.clone(tmp_path / "spread")
-    assert "Error logging" not in workspace.run("ambistory", "sweep").stderr
+    workspace.run("ambistory", "sweep")
+    assert "Running stage 'train_dynaord" in kept_logs(workspace)
     assert not api.has_deployment()  # the server that it started is gone
 
     address, workers = cluster
@@ -57,6 +67,7 @@ def test_a_sweep_on_two_workers_equals_one_machines_and_outlives_a_worker(
         workers[victim].kill()
         wait_for(lambda: not processes_in(victim), 30)
         assert sweep.wait(400) == 0, (tmp_path / "sweep.log").read_text()[-3000:]
+    assert "Running stage 'train_dynaord" in kept_logs(spread)
     for run in RUNS:
         for name in ("dev.jsonl", "test.jsonl", "settings.json"):
             path = f"reports/sweeps/{run}/{name}"
