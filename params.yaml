@@ -235,7 +235,7 @@ nightly:
   timezone: UTC
   base: main # the revision that results are compared with
   margin: 0.02 # a real drop in dev combined that is larger than this fails the run
-  sweep_minutes: 240 # no new sweep run starts after this long
+  sweep_minutes: 240 # after the first sweep run, none starts later than this
   git_remote: "" # name one to push the branch to it
   dvc_remote: "" # name one to push artifacts to it
   dask_scheduler: "" # an address, to run on a cluster

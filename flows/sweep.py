@@ -28,9 +28,8 @@ def sweep_flow(workspace: Path, minutes: float | None) -> dict[str, str]:
     settings, ledger = read_settings(checkout.root), Ledger(workspace)
     runs = ledger.fill(checkout.root, plan(Pipeline(checkout.root), settings.sweep))
     job = start_job(checkout, settings.nightly)
-    deadline = math.inf if minutes is None else time.time() + 60 * minutes
     failures = {}
-    for run, started in _as_they_finish(job, runs, deadline):
+    for run, started in _as_they_finish(job, runs, minutes):
         state = finish(started)
         if not state.is_completed():
             failures[f"sweep {run.name}"] = str(state.message)
@@ -39,9 +38,14 @@ def sweep_flow(workspace: Path, minutes: float | None) -> dict[str, str]:
     return failures
 
 
-def _as_they_finish(job: Job, runs: list[Run], deadline: float) -> Iterator[tuple[Run, Any]]:
+def _as_they_finish(job: Job, runs: list[Run], minutes: float | None) -> Iterator[tuple[Run, Any]]:
     """So that each run is kept at once, and a killed sweep loses only the one under way."""
-    started = ((run, start(sweep_run, job, run, deadline)) for run in runs)
+    deadline = math.inf if minutes is None else time.time() + 60 * minutes
+    # However little time there is and however slow the machine, the sweep gains one run.
+    started = (
+        (run, start(sweep_run, job, run, math.inf if minutes and i == 0 else deadline))
+        for i, run in enumerate(runs)
+    )
     if not job.bundle:
         yield from started
         return

@@ -53,7 +53,9 @@ def parser() -> argparse.ArgumentParser:
     add("update", "run what is stale, keeping committed results that are current")
     add("serve", "start Prefect and serve the nightly flow")
     sweep = add("sweep", "run the sweep's unfinished runs")
-    sweep.add_argument("--minutes", type=float, help="start no new run after this long")
+    sweep.add_argument(
+        "--minutes", type=float, help="after the first run, start none later than this"
+    )
     return top
 
 

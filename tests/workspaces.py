@@ -25,7 +25,7 @@ class Workspace:
             env=os.environ | env,
             capture_output=True,
             text=True,
-            timeout=1800,
+            timeout=1800,  # the install test downloads torch
         )
         assert (done.returncode == 0) == ok, done.stdout[-3000:] + done.stderr[-3000:]
         return done

@@ -144,8 +144,8 @@ def test_no_stage_survives_a_cancel_or_a_kill_and_the_next_run_is_unharmed(
 def test_a_sweep_carries_on_and_pushes_only_where_asked(night, tmp_path):
     night.git("init", "--bare", tmp_path / "origin")
     night.git("remote", "add", "origin", tmp_path / "origin")
-    # Long enough to start one run, and too short to finish it.
-    night.set(**{"nightly.sweep_minutes": 0.08, "sweep.settings": TWO_SETTINGS})
+    # Over at once, so each night has only the run that always starts.
+    night.set(**{"nightly.sweep_minutes": 1e-9, "sweep.settings": TWO_SETTINGS})
     night.commit()
     run_nightly(night)
     swept = night.git("ls-tree", "--name-only", f"{branches(night)[-1]}:reports/sweeps").split()
