@@ -7,18 +7,13 @@ from .graph import Pipeline
 from .processes import output
 
 
-def stale_results(workspace: Path, commit: str | None) -> list[str]:
-    """Systems by name, and `report`, in the working tree or at a commit. It needs no cache."""
+def stale_stages(workspace: Path, commit: str | None) -> list[str]:
+    """Those that write committed files, in the working tree or at a commit. It needs no cache."""
     if commit:
         with tempfile.TemporaryDirectory() as scratch:
             output("git", "clone", "--shared", "--no-checkout", ".", scratch, cwd=workspace)
             output("git", "checkout", "--detach", commit, cwd=Path(scratch))
-            return stale_results(Path(scratch), None)
+            return stale_stages(Path(scratch), None)
     pipeline = Pipeline(workspace)
     affected = pipeline.with_descendants(*filter(pipeline.is_stale, pipeline.order))
-    results = [
-        name.rpartition("@")[2]
-        for name in affected
-        if any(not out.use_cache for out in pipeline.stages[name].outs)
-    ]
-    return list(dict.fromkeys(results))
+    return [n for n in affected if any(not out.use_cache for out in pipeline.stages[n].outs)]

@@ -105,9 +105,15 @@ def test_a_pull_request_that_makes_results_stale_is_named_and_still_compared(fin
     assert "stale" not in clone.run("ambistory", "changes", "--check").stdout
     clone.set(**{"loss.beta_T": 0.5})
     done = clone.run("ambistory", "changes", "--check", ok=False)
-    assert "do not reflect it: dynaord, report." in done.stdout
+    assert "results stale:** dynaord, report." in done.stdout
+    assert "dev scores are out of date: dynaord, dynaord_calibrated." in done.stdout
     assert "| loss.beta_T | 0.4 | 0.5 |" in done.stdout
     assert "| dynaord |" in done.stdout
+
+    clone.run("dvc", "repro", "score_dev@dynaord")
+    found = json.loads(clone.run("ambistory", "changes", "--json").stdout)
+    assert found["stale"] == ["dynaord", "report"]
+    assert found["stale_on_dev"] == ["dynaord_calibrated"]
 
 
 def test_extra_training_files_are_tracked(workspace):

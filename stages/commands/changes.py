@@ -6,7 +6,7 @@ from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from flows.staleness import stale_results
+from flows.staleness import stale_stages
 
 from ..core import paths
 from ..core.files import write_text
@@ -16,13 +16,27 @@ from ..results.leaderboard import is_sample
 from ..results.snapshot import Snapshot
 from ..results.splits import Split
 
+DEV_ROWS = {"score_dev": "{}", "calibrate_dev": "{}_calibrated"}
+
+
+def results_of(stages: list[str]) -> list[str]:
+    """Systems by name, and `report`."""
+    return list(dict.fromkeys(stage.rpartition("@")[2] for stage in stages))
+
+
+def dev_rows_of(stages: list[str]) -> list[str]:
+    """An experiment on dev alone leaves a system's test results stale, but not its dev score."""
+    parts = (stage.partition("@") for stage in stages)
+    return [DEV_ROWS[kind].format(name) for kind, _, name in parts if kind in DEV_ROWS]
+
 
 def main(arguments: Namespace) -> None:
     base, head = Snapshot(arguments.base), Snapshot(arguments.revision)
     prepared = paths.prepared("dev").is_file()
     changes = changed_scores(base, head, Split("dev") if prepared else None)
-    stale = stale_results(Path(), head.commit)
-    already = stale_results(Path(), base.commit) if stale and base.results else []
+    stages = stale_stages(Path(), head.commit)
+    stale = results_of(stages)
+    already = results_of(stale_stages(Path(), base.commit)) if stale and base.results else []
     values = {
         "base": base.label,
         "head": head.label,
@@ -31,6 +45,7 @@ def main(arguments: Namespace) -> None:
         "parameters": changed_parameters(base, head) if base.results else [],
         "stale": [name for name in stale if name not in already],
         "already_stale": [name for name in stale if name in already],
+        "stale_on_dev": dev_rows_of(stages),
     }
     markdown = render("changes.md", changes=changes, **values)
     write_text(paths.REPORTS / "changes.html", render("changes.html", changes=changes, **values))
