@@ -13,10 +13,10 @@ from ..core.files import write_text
 from ..html.render import render
 from ..results.changes import changed_parameters, changed_scores
 from ..results.leaderboard import is_sample
-from ..results.snapshot import Snapshot
+from ..results.snapshot import CALIBRATED, Snapshot
 from ..results.splits import Split
 
-DEV_ROWS = {"score_dev": "{}", "calibrate_dev": "{}_calibrated"}
+DEV_ROW_SUFFIXES = {"score_dev": "", "calibrate_dev": CALIBRATED}
 
 
 def results_of(stages: list[str]) -> list[str]:
@@ -27,7 +27,7 @@ def results_of(stages: list[str]) -> list[str]:
 def dev_rows_of(stages: list[str]) -> list[str]:
     """An experiment on dev alone leaves a system's test results stale, but not its dev score."""
     parts = (stage.partition("@") for stage in stages)
-    return [DEV_ROWS[kind].format(name) for kind, _, name in parts if kind in DEV_ROWS]
+    return [name + DEV_ROW_SUFFIXES[kind] for kind, _, name in parts if kind in DEV_ROW_SUFFIXES]
 
 
 def main(arguments: Namespace) -> None:
