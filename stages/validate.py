@@ -24,7 +24,7 @@ def main() -> None:
             "rows": len(corpus.rows),
             "setups": len({story_key(row) for row in corpus.rows}),
             "homonyms": len({row["homonym"] for row in corpus.rows}),
-            "sample": "model_labelled" in corpus.columns,
+            "sample": "model_labelled" in corpus.records.headings,
             "checks": [finding.summary() for finding in findings],
         }
     write_json(paths.VALIDATION, result)

@@ -6,7 +6,7 @@ from argparse import Namespace
 from ..core import paths
 from ..core.errors import UserError
 from ..core.files import staged
-from ..inputs.records import SUBMISSION
+from ..inputs.container import SUBMISSION
 from .rate import rate_file
 
 

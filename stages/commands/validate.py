@@ -11,5 +11,5 @@ def main(arguments: Namespace) -> None:
     findings = validate(corpus, "average" if corpus.labelled else "optional")
     homonyms = len({row["homonym"] for row in corpus.rows})
     labels = "labelled" if corpus.labelled else "unlabelled"
-    warnings = sum(not finding.passed for finding in findings)
+    warnings = sum(not finding.passed for finding in findings) + bool(corpus.unread)
     print(f"valid: {len(corpus.rows)} {labels} rows, {homonyms} homonyms, {warnings} warnings")

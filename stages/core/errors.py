@@ -10,9 +10,9 @@ class UserError(Exception):
     """Bad input or settings: shown as a message, without a traceback."""
 
 
-def first_few(items: Sequence[object], separator: str = ", ") -> str:
-    shown = separator.join(str(item) for item in items[:SHOWN])
-    return shown if len(items) <= SHOWN else f"{shown}{separator}and {len(items) - SHOWN} more"
+def first_few(items: Sequence[object], separator: str = ", ", most: int = SHOWN) -> str:
+    shown = separator.join(str(item) for item in items[:most])
+    return shown if len(items) <= most else f"{shown}{separator}and {len(items) - most} more"
 
 
 def warn(message: str) -> None:

@@ -1,75 +1,75 @@
 """A corpus file as a table. What cannot be read as its column's type is kept for the checks."""
 
-import difflib
 import re
 import statistics
 import unicodedata
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from ..core.errors import UserError
-from .records import Records, read_records
-from .values import as_id, as_number
+from ..core.stories import TEXT_FIELDS, Story
+from .columns import LABELS, OPTIONAL_TEXT, REQUIRED_TEXT, row_ids, unread_columns
+from .records import read_records
+from .rows import Records
+from .tags import untagged
+from .values import as_number, is_blank
 
-REQUIRED_TEXT = ("homonym", "judged_meaning", "sentence")
-OPTIONAL_TEXT = ("example_sentence", "precontext", "ending")
-LABELS = ("choices", "average", "stdev")
 REDACTED = "(???)"
 # Lets through a mean or sd that another tool rounded to two decimals.
 TOLERANCE = 0.00501
-KNOWN = {*REQUIRED_TEXT, *OPTIONAL_TEXT, *LABELS, "id", "sample_id", "nonsensical"}
 
 Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Corpus:
-    name: str
+    records: Records
     rows: list[Row]
-    columns: set[str]  # those that the file has, in any row
-    redacted: bool
+    unread: list[str]  # the columns that are no field of ours
+
+    @property
+    def name(self) -> str:
+        return self.records.name
 
     @property
     def labelled(self) -> bool:
         return any(row[label] is not None for row in self.rows for label in LABELS)
 
+    @property
+    def redacted(self) -> bool:
+        return any(is_redacted(record.fields.get("average")) for record in self.records.rows)
 
-def read_corpus(path: Path) -> Corpus:
-    return as_corpus(read_records(path))
+    @property
+    def stories(self) -> list[Story]:
+        return [Story(*(row[field] for field in TEXT_FIELDS)) for row in self.rows]
 
 
-def as_corpus(records: Records) -> Corpus:
-    columns = {column for record in records.rows for column in record.fields}
-    # A mistyped optional column would otherwise read as empty text in every row.
-    for wanted in sorted({*REQUIRED_TEXT, *OPTIONAL_TEXT} - columns):
-        if alike := difflib.get_close_matches(wanted, columns - KNOWN, 1, 0.75):
-            raise UserError(f"{records.name}: has {alike[0]!r} but no {wanted!r}: rename it")
-    rows = []
-    for position, record in enumerate(records.rows):
+def read_corpus(source: object) -> Corpus:
+    records = read_records(source)
+    ids, indexes = row_ids(records)
+    unread, rows = unread_columns(records, indexes), []
+    for row_id, record in zip(ids, records.rows, strict=True):
         fields = record.fields
-        row_id = as_id(fields.get("id")) if "id" in columns else str(position)
         row: Row = {"id": row_id, "place": record.place}
-        row["sample_id"] = as_id(fields.get("sample_id"))
-        row |= {column: _text(fields.get(column)) for column in REQUIRED_TEXT}
-        row |= {column: _text(fields.get(column), "") for column in OPTIONAL_TEXT}
+        row |= {column: read_text(fields.get(column)) for column in REQUIRED_TEXT}
+        row |= {column: read_text(fields.get(column), "") for column in OPTIONAL_TEXT}
+        if isinstance(row["homonym"], str):
+            row["homonym"] = homonym = untagged(row["homonym"], None)
+            row |= {c: untagged(row[c], homonym) for c in TEXT_FIELDS if isinstance(row[c], str)}
         row["choices"] = read_choices(fields.get("choices"))
-        row |= {column: _number(fields.get(column)) for column in ("average", "stdev")}
+        row |= {column: read_number(fields.get(column)) for column in ("average", "stdev")}
         rows.append(row)
-    redacted = any(record.fields.get("average") == REDACTED for record in records.rows)
-    return Corpus(records.name, rows, columns, redacted)
+    return Corpus(records, rows, unread)
+
+
+def is_redacted(value: object) -> bool:
+    return isinstance(value, str) and value.strip() == REDACTED
 
 
 def _absent(value: object) -> bool:
-    """Null, blank, redacted, or the NaN that pandas puts in an empty cell."""
-    return (
-        value is None
-        or value != value
-        or (isinstance(value, str) and value.strip() in ("", REDACTED))
-    )
+    return is_blank(value) or is_redacted(value)
 
 
-def _text(value: object, default: str | None = None) -> object:
+def read_text(value: object, default: str | None = None) -> object:
     if _absent(value):
         return default
     if not isinstance(value, str):
@@ -79,7 +79,7 @@ def _text(value: object, default: str | None = None) -> object:
     return " ".join(unicodedata.normalize("NFC", value).split())
 
 
-def _number(value: object) -> object:
+def read_number(value: object) -> object:
     if _absent(value):
         return None
     number = as_number(value)
@@ -92,7 +92,9 @@ def read_choices(value: object) -> list[Any] | None:
         return None
     if isinstance(value, str):
         value = re.findall(r"[^\s,;\[\]]+", value)
-    return [_number(item) for item in value] if isinstance(value, list) else [repr(value)[:40]]
+    elif hasattr(value, "tolist"):
+        value = value.tolist()
+    return [read_number(item) for item in (value if isinstance(value, list | tuple) else [value])]
 
 
 def are_ratings(choices: list[Any] | None) -> bool:

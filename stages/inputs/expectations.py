@@ -72,7 +72,7 @@ def _finding(frame: pd.DataFrame, rule: Rule, result: Any) -> Finding:
     places = details = list(rows["place"])
     if column := rule.shown or rule.arguments.get("column"):
         values = rows[column] if places else []
-        details = [f"{at}: {str(value)[:80]}" for at, value in zip(places, values, strict=True)]
+        details = [f"{at}: {str(value)[:120]}" for at, value in zip(places, values, strict=True)]
     if not result.success and "observed_value" in found:
         details = [f"found {found['observed_value']}"]
     return Finding(rule, bool(result.success), found.get("unexpected_count", 0), places, details)

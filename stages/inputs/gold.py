@@ -2,13 +2,24 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
-from ..core.errors import UserError, first_few
+from ..core.errors import UserError, first_few, warn
 from ..core.stories import Label
-from .corpus import REDACTED, TOLERANCE, are_ratings, mean_and_sd, read_choices
+from .columns import row_ids
+from .corpus import (
+    REDACTED,
+    TOLERANCE,
+    are_ratings,
+    is_redacted,
+    mean_and_sd,
+    read_choices,
+    read_number,
+    read_text,
+)
 from .records import read_records
-from .values import as_id, as_number
+from .tags import untagged
+from .values import as_id
 
 
 @dataclass(frozen=True)
@@ -20,28 +31,48 @@ class Gold:
     homonyms: list[str] | None
 
 
-def read_gold(path: Path) -> Gold:
+def _ratings(fields: dict[str, Any]) -> object:
+    return fields.get("choices", fields.get("label"))
+
+
+def _label(fields: dict[str, Any]) -> Label | str:
+    """A row's label, or what is wrong with it."""
+    choices, average = read_choices(_ratings(fields)), read_number(fields.get("average"))
+    if not choices and isinstance(average, float):
+        stdev = read_number(fields.get("stdev")) or 0.0
+        if isinstance(stdev, float) and 1 <= average <= 5 and 0 <= stdev <= 3:
+            return Label(average, stdev)
+        return "`average` must be from 1 to 5, and `stdev` from 0 to 3"
+    if not choices or not are_ratings(choices):
+        return "`choices` or `label` must list ratings from 1 to 5, or `average` give their mean"
+    label = Label(*mean_and_sd(choices))
+    if isinstance(average, float) and abs(average - label.average) > TOLERANCE:
+        return f"average {average:g} disagrees with its choices"
+    return label
+
+
+def read_gold(source: object) -> Gold:
     """Checks what scoring reads, without the seconds that Great Expectations takes to load."""
-    records = read_records(path)
+    records = read_records(source, "the gold")
     ids, labels, faults = [], [], []
-    for record in records.rows:
-        written = record.fields.get("choices", record.fields.get("label"))
-        if written == REDACTED:
+    for row_id, record in zip(row_ids(records)[0], records.rows, strict=True):
+        if any(map(is_redacted, (_ratings(record.fields), record.fields.get("average")))):
             raise UserError(f'{records.name}: its labels are redacted, as "{REDACTED}"')
-        row_id, choices = as_id(record.fields.get("id")), read_choices(written)
-        if row_id is None:
-            faults.append(f"{record.place}: no id")
-        elif choices is None or not are_ratings(choices):
-            faults.append(f"{record.place}: `choices` or `label` must list ratings from 1 to 5")
+        label = _label(record.fields)
+        if row_id is None or isinstance(label, str):
+            faults.append(f"{record.place}: {label if row_id else 'no id'}")
         else:
             ids.append(row_id)
-            labels.append(Label(*mean_and_sd(choices)))
-            average = as_number(record.fields.get("average"))
-            if average is not None and abs(average - labels[-1].average) > TOLERANCE:
-                faults.append(f"{record.place}: average {average:g} disagrees with its choices")
+            labels.append(label)
     faults += [f"repeated id {row_id}" for row_id, n in Counter(ids).items() if n > 1]
     if faults:
         raise UserError(f"{records.name}: not usable as gold:\n  " + first_few(faults, "\n  "))
-    homonyms = [str(record.fields.get("homonym") or "").strip() for record in records.rows]
-    sample_ids = [as_id(record.fields.get("sample_id")) for record in records.rows]
+    rows = [record.fields for record in records.rows]
+    if bare := sum(not read_choices(_ratings(fields)) for fields in rows):
+        warn(
+            f"{records.name}: {bare} rows have no `choices`, so their `average` and `stdev` are"
+            " scored as written, with a missing sd as 0"
+        )
+    homonyms = [untagged(str(read_text(fields.get("homonym"), "")), None) for fields in rows]
+    sample_ids = [as_id(fields.get("sample_id")) for fields in rows]
     return Gold(records.name, ids, labels, sample_ids, homonyms if all(homonyms) else None)

@@ -2,20 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 from ..core.errors import UserError, first_few, warn
+from .columns import shown
 from .gold import Gold
-from .records import SUBMISSION, Records, read_records
+from .records import read_records
+from .rows import Records
 from .values import as_id, as_number
 
 VALUE_KEYS = ("prediction", "pred", "predictions", "predicted", "rating", "score")
 SPLIT_SIZES = {2280: "train", 588: "dev", 930: "test"}
 
 
-def read_predictions(path: Path, gold: Gold) -> list[float]:
+def read_predictions(source: object, gold: Gold) -> list[float]:
     """One value per gold row, in the gold's order."""
-    records = read_records(path)
+    records = read_records(source, "the predictions")
     id_key, value_key = _keys(records)
     wanted = gold.ids if id_key == "id" else gold.sample_ids
     if None in wanted or len(set(wanted)) < len(wanted):
@@ -62,9 +63,12 @@ def read_predictions(path: Path, gold: Gold) -> list[float]:
 
 def _keys(records: Records) -> tuple[str, str]:
     keys = {key for record in records.rows for key in record.fields}
-    held = f"it has {first_few(sorted(keys))}"
+    held = f"its header row or fields are {first_few([shown(records, k) for k in sorted(keys)])}"
     if not keys & {"id", "sample_id"}:
-        raise UserError(f"{records.name}: no `id`, and rows are never matched by position; {held}")
+        raise UserError(
+            f"{records.name}: no `id`, and rows are never matched by position or by an unnamed"
+            f" index, so name the ids' column `id`; {held}"
+        )
     found = ["prediction"] if "prediction" in keys else [key for key in VALUE_KEYS if key in keys]
     if len(found) != 1:
         raise UserError(f"{records.name}: name the field to score `prediction`; {held}")
@@ -79,14 +83,17 @@ def _hints(ids: set[str | None], gold: Gold) -> Iterator[str]:
 
 
 def _departures(records: Records, id_key: str, value_key: str) -> Iterator[str]:
+    if records.layout == "Python":
+        return
+    yield from records.departures
     if records.layout != "JSON Lines":
         yield f"JSON Lines, not {records.layout}"
-    elif any(isinstance(record.fields[value_key], str) for record in records.rows):
-        yield "numbers, not text in quotes"
-    if records.byte_order_mark:
-        yield "UTF-8 without a byte order mark"
-    if records.member not in (None, SUBMISSION):
-        yield f"{SUBMISSION} at the root of the zip"
+    else:
+        if any(isinstance(record.fields[value_key], str) for record in records.rows):
+            yield "numbers, not text in quotes"
+        ids = (record.fields[id_key] for record in records.rows)
+        if odd := [written for written in ids if str(written) != as_id(written)]:
+            yield f'ids such as "{as_id(odd[0])}", not {odd[0]!r}'
     for key, official in ((id_key, "id"), (value_key, "prediction")):
-        if key != official:
-            yield f'the key "{official}", not "{key}"'
+        if (written := records.headings.get(key, key)) != official:
+            yield f'the key "{official}", not "{written}"'

@@ -1,5 +1,6 @@
 """The expectations that a corpus file must meet."""
 
+import statistics
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -7,16 +8,9 @@ import pandas as pd
 
 from ..core.errors import UserError, warn
 from ..core.homonyms import find_homonym
-from .corpus import (
-    OPTIONAL_TEXT,
-    REQUIRED_TEXT,
-    TOLERANCE,
-    Corpus,
-    Row,
-    are_ratings,
-    mean_and_sd,
-    story_key,
-)
+from .columns import OPTIONAL_TEXT, REQUIRED_TEXT
+from .copies import HeldOut
+from .corpus import TOLERANCE, Corpus, Row, are_ratings, mean_and_sd
 from .expectations import Finding, Rule, check, enforce
 
 # What a file's rows must carry: every rating, a mean at least, or anything consistent.
@@ -26,9 +20,10 @@ NOT_NULL, OF_TYPE = "ExpectColumnValuesToNotBeNull", "ExpectColumnValuesToBeOfTy
 BETWEEN, IN_SET = "ExpectColumnValuesToBeBetween", "ExpectColumnValuesToBeInSet"
 
 
-def _derived(row: Row, stories: set[str], homonyms: set[str]) -> dict[str, Any]:
+def _derived(row: Row, held_out: HeldOut, homonyms: set[str]) -> dict[str, Any]:
     """Columns for the checks that relate several fields. None means that it does not apply."""
     derived: dict[str, Any] = dict.fromkeys(("ratings_valid", "average_gap", "stdev_gap", "found"))
+    derived["sample_sd"] = None
     for column in ("average", "stdev"):
         derived[f"{column}_number"] = row[column] if isinstance(row[column], float) else None
     if row["choices"] is not None:
@@ -38,9 +33,14 @@ def _derived(row: Row, stories: set[str], homonyms: set[str]) -> dict[str, Any]:
             if isinstance(row[column], float):
                 derived[f"{column}_gap"] = abs(row[column] - true)
                 derived[f"{column}_note"] = f"{column} is {row[column]:g}, choices give {true:g}"
+        if derived["stdev_gap"] is not None:
+            derived["sample_sd"] = derived["stdev_gap"] <= TOLERANCE
+            population = statistics.pstdev(row["choices"])
+            derived["stdev_gap"] = min(derived["stdev_gap"], abs(row["stdev"] - population))
     if isinstance(row["homonym"], str) and isinstance(row["sentence"], str):
         derived["found"] = find_homonym(row["homonym"], row["sentence"]) is not None
-    derived["new_story"] = story_key(row) not in stories
+    original = held_out.original_of(row)
+    derived |= {"new_story": original is None, "original": f"it copies {original}"}
     derived["new_homonym"] = str(row["homonym"]).lower() not in homonyms
     return derived
 
@@ -71,10 +71,12 @@ def _rules(labels: Labels, others: str) -> list[Rule]:
                 f"{column} agrees with choices", f"{column}_gap", 0, TOLERANCE, f"{column}_note"
             ),
         ]
+    described = "stdev is the sample's, not the population's (it is recomputed from choices)"
+    rules.append(holds(described, "sample_sd", "stdev_note", warning=True))
     rules.append(holds("the homonym is in its target sentence", "found", "homonym", warning=True))
     if others:
         rules += [
-            holds(f"no story is also in {others}", "new_story", "sentence"),
+            holds(f"no story is also in {others}", "new_story", "original"),
             holds(f"no homonym is also in {others}", "new_homonym", "homonym", warning=True),
         ]
     return rules
@@ -82,13 +84,15 @@ def _rules(labels: Labels, others: str) -> list[Rule]:
 
 def validate(corpus: Corpus, labels: Labels, others: Sequence[Corpus] = ()) -> list[Finding]:
     """Refuse a bad corpus and warn of an odd one. It must share no story with `others`."""
+    if corpus.unread:
+        warn(f"{corpus.name}: these columns were not read: {', '.join(corpus.unread)}")
     if labels != "optional" and not corpus.labelled:
         cause = 'its labels are redacted, as "(???)"' if corpus.redacted else "it has no labels"
         raise UserError(f"{corpus.name}: {cause}, so it can be rated but not trained or scored on")
-    stories = {story_key(row) for other in others for row in other.rows}
+    held_out = HeldOut(others)
     homonyms = {str(row["homonym"]).lower() for other in others for row in other.rows}
     rows = [
-        {**row, **_derived(row, stories, homonyms), "label": row["choices"] or row["average"]}
+        {**row, **_derived(row, held_out, homonyms), "label": row["choices"] or row["average"]}
         for row in corpus.rows
     ]
     # As objects, so that each value's own type is checked and a bad one is named by its row.

@@ -30,6 +30,10 @@ FORMS = {
     "JSON Lines": (lines(ROWS[::-1]), ""),
     "text values": (changed(prediction=str(VALUES[4])), "numbers, not text"),
     "byte order mark": ("\ufeff" + lines(ROWS), "byte order mark"),
+    "a blank line": (lines(ROWS) + "\n", "no blank line, and line 31 is one"),
+    "a float id": (changed(id=4.0), 'ids such as "4", not 4.0'),
+    "a padded id": (changed(id=" 4"), 'ids such as "4"'),
+    "capitals": (lines(ROWS).replace('"id"', '"ID"', 1), 'the key "id", not "ID"'),
     "array": (json.dumps(ROWS, indent=1), "JSON Lines, not JSON"),
     "mapping": (json.dumps(dict(enumerate(VALUES))), "JSON Lines, not JSON"),
     "pandas JSON": (FRAME.to_json(), "JSON Lines, not JSON"),
@@ -94,6 +98,16 @@ def test_faults_are_refused_with_their_lines(text, message, tmp_path, cli):
     (tmp_path / "p").write_text(text)
     with pytest.raises(UserError, match=message):
         cli("score", tmp_path / "p", "--gold", GOLD)
+
+
+@pytest.mark.parametrize("dropped", [[], ["choices"], ["average", "stdev"], ["sample_id"]])
+def test_gold_that_is_valid_can_be_scored_against(dropped, tmp_path, cli):
+    frame = pd.DataFrame(sample_rows("dev").values()).drop(columns=dropped)
+    frame.to_csv(tmp_path / "gold.csv", index=False)
+    assert cli("validate", tmp_path / "gold.csv").out.startswith("valid: 30 labelled")
+    found, expected = read_gold(tmp_path / "gold.csv"), read_gold(GOLD)
+    assert found.ids == expected.ids
+    assert sum(found.labels, ()) == pytest.approx(sum(expected.labels, ()), abs=1e-3)
 
 
 def test_a_file_compared_with_itself_gives_0(tmp_path, cli):

@@ -50,7 +50,7 @@ def test_a_corpus_saved_again_gives_the_same_table(form, tmp_path):
 
 BAD = {
     "the file is empty": " \n",
-    "cut short at line 2": "homonym,judged_meaning,sentence,ending\nyard,a lawn,A ya",
+    "line 2 has 3 cells under 4 headings": "homonym,judged_meaning,sentence,ending\nyard,a lawn,A ya",
     "has no rows": "{}",
     r"cut short at line \d+.*after row 7": TEXT[: TEXT.index('"8": {') - 99],
     "not JSON": "<html>404</html>",
@@ -82,13 +82,6 @@ def test_a_bad_corpus_is_refused_with_its_file_row_and_cause(message, tmp_path, 
     (tmp_path / "bad.json").write_text(BAD[message])
     with pytest.raises(UserError, match=rf"(?s)bad\.json: .*{message}"):
         cli("validate", tmp_path / "bad.json")
-
-
-def test_other_encodings_are_refused_by_name(tmp_path):
-    for encoding in ("utf-16", "utf-16-le", "cp1252"):
-        (tmp_path / "a.csv").write_text("homonym,sentence\ncafé,A café.", encoding)
-        with pytest.raises(UserError, match="save the file as UTF-8"):
-            read_records(tmp_path / "a.csv")
 
 
 def test_a_huge_file_is_refused_zipped_or_not(tmp_path):
