@@ -1,332 +1,171 @@
-# The pipeline. A stage's deps list every project file that it imports, and no more, so that an
-# edit retrains only what it can change; tests/test_dvc_graph.py checks the lists.
-# Costly stages commit files only as plots, since other uncached outputs turn off DVC's run cache.
+# The pipeline. `check` writes data/plans: the settings, libraries and code behind each stage.
+# Stages depend on those, so an edit reruns only what it can change.
+# Files in git are `persist`, so that DVC never deletes them, and come from cheap stages.
+
+vars: [{imported: {}, combined: {}, members: {}}]
 
 stages:
-  check:
-    cmd: python -m stages.check
-    deps: [stages/check.py, stages/core, stages/inputs/sections.py, stages/nn, stages/systems]
-    params: [params.yaml: null]
+  check: {cmd: python -m stages.check, always_changed: true, outs: [data/plans]}
 
-  fetch:
-    cmd: python -m stages.fetch
-    deps: [stages/core, stages/fetch.py, stages/inputs/limits.py, stages/inputs/sections.py]
-    params: [data.sha256]
-    outs: [data/raw]
-
+  # Data
+  fetch: {cmd: python -m stages.fetch, deps: [data/plans/fetch.code], params: [data.sha256], outs: [data/raw]}
   validate:
     cmd: python -m stages.validate
-    deps:
-      [stages/core, stages/inputs/corpus.py, stages/inputs/expectations.py,
-       stages/inputs/limits.py, stages/inputs/records.py, stages/inputs/validation.py,
-       stages/inputs/values.py, stages/validate.py, data/raw]
-    outs:
-      - reports/data/validation.json: {cache: false}
-
+    deps: [data/plans/validate.code, data/raw]
+    outs: [reports/data/validation.json: &git {cache: false, persist: true}]
   extra:
     foreach: ${data.extra_train}
     do:
-      cmd: python -m stages.extra "${item}"
-      deps:
-        [stages/core, stages/extra.py, stages/inputs/corpus.py, stages/inputs/expectations.py,
-         stages/inputs/limits.py, stages/inputs/records.py, stages/inputs/sections.py,
-         stages/inputs/table.py, stages/inputs/validation.py, stages/inputs/values.py, data/raw,
-         reports/data/validation.json, "${item}"]
+      cmd: python -m stages.extra
+      deps: [data/plans/extra.code, data/raw, reports/data/validation.json, "${item}"]
       outs: ["data/extra/${item}.parquet"]
-
   prepare:
     cmd: python -m stages.prepare
-    deps:
-      [stages/core, stages/inputs/corpus.py, stages/inputs/limits.py, stages/inputs/records.py,
-       stages/inputs/sections.py, stages/inputs/table.py, stages/inputs/values.py,
-       stages/prepare.py, data/raw, data/extra, reports/data/validation.json]
+    deps: [data/plans/prepare.code, data/raw, data/extra, reports/data/validation.json]
     params: [data.extra_train]
-    outs: [data/prepared/train.parquet, data/prepared/dev.parquet, data/prepared/test.parquet]
+    outs: [&rows data/prepared/train.parquet, &dev data/prepared/dev.parquet, &test data/prepared/test.parquet, data/prepared/sources.json]
+  pair:
+    cmd: python -m stages.pair
+    deps: [data/plans/pair.code, *rows, *dev, *test]
+    outs: [data/pairs, reports/data/pairs.json: *git]
+  synonyms:
+    cmd: python -m stages.synonyms
+    deps: [data/plans/synonyms.code, *rows, *dev, *test]
+    params: [families.ser]
+    outs: [data/synonyms, reports/data/synonyms.json: *git]
 
+  # Families
   train_constant:
     foreach: ${families.constant}
-    do:
+    do: &train
       cmd: python -m stages.train ${item}
-      deps:
-        [stages/core, stages/systems/base.py, stages/systems/constant.py, stages/systems/store.py,
-         stages/train.py, data/prepared/train.parquet, data/prepared/dev.parquet]
-      params: [profile, "systems.${item}"]
-      outs: ["data/models/${item}"]
-
+      deps: [&plan "data/plans/${item}/train.json", *rows, *dev]
+      outs: [&model "data/models/${item}"]
   record_constant:
     foreach: ${families.constant}
     do: &record
       cmd: python -m stages.record ${item}
-      deps:
-        [stages/core, stages/record.py, stages/systems/base.py, stages/systems/store.py,
-         "data/models/${item}"]
-      outs:
-        - reports/runs/${item}/run.json: {cache: false}
+      deps: [*model]
+      outs: ["reports/runs/${item}/run.json": *git]
+  train_naive: {foreach: "${families.naive}", do: *train}
+  record_naive: {foreach: "${families.naive}", do: *record}
 
   freeze_dynaord:
     foreach: ${families.dynaord}
-    do:
+    do: &freeze
       cmd: python -m stages.freeze ${item}
-      deps:
-        [stages/core, stages/freeze.py, stages/nn/batching.py, stages/nn/checkpoints.py,
-         stages/nn/frozen.py, stages/nn/loop.py, stages/nn/lora.py, stages/nn/ordinal.py,
-         stages/nn/packed.py, stages/nn/resume.py, stages/nn/runtime.py, stages/nn/states.py,
-         stages/nn/tokens.py, stages/systems/adapted.py, stages/systems/base.py,
-         stages/systems/dynaord.py, stages/systems/neural.py, stages/systems/store.py,
-         data/prepared/train.parquet, data/prepared/dev.parquet, data/prepared/test.parquet]
-      params: [device, precision, "systems.${item}.encoder", "profiles.${profile}.dynaord.encoder"]
+      deps: ["data/plans/${item}/freeze.json", *rows, *dev, *test]
       outs: ["data/states/${item}/train", "data/states/${item}/dev", "data/states/${item}/test"]
-
   train_dynaord:
     foreach: ${families.dynaord}
-    do:
-      cmd: python -m stages.train ${item}
-      deps:
-        [stages/core, stages/nn/batching.py, stages/nn/checkpoints.py, stages/nn/frozen.py,
-         stages/nn/loop.py, stages/nn/lora.py, stages/nn/ordinal.py, stages/nn/packed.py,
-         stages/nn/resume.py, stages/nn/runtime.py, stages/nn/states.py, stages/nn/tokens.py,
-         stages/systems/adapted.py, stages/systems/base.py, stages/systems/dynaord.py,
-         stages/systems/neural.py, stages/systems/store.py, stages/train.py,
-         data/prepared/train.parquet, data/prepared/dev.parquet, "data/states/${item}/train",
-         "data/states/${item}/dev"]
-      params:
-        [seed, device, precision, profile, loss, lora, "systems.${item}",
-         "profiles.${profile}.dynaord"]
-      outs: ["data/models/${item}"]
-      plots:
-        - reports/runs/${item}/run.json: {cache: false, x: epoch, y: dev_combined}
+    do: &train_on_states {<<: *train, deps: [*plan, *rows, *dev, "data/states/${item}/train", "data/states/${item}/dev"]}
+  record_dynaord:
+    foreach: ${families.dynaord}
+    do: &record_curves
+      cmd: python -m stages.record ${item}
+      deps: [*model]
+      plots: ["reports/runs/${item}/run.json": {<<: *git, x: epoch, y: dev_combined}]
+  freeze_rival: {foreach: "${families.rival}", do: *freeze}
+  train_rival: {foreach: "${families.rival}", do: *train_on_states}
+  record_rival: {foreach: "${families.rival}", do: *record_curves}
 
-  train_naive:
-    foreach: ${families.naive}
-    do:
-      cmd: python -m stages.train ${item}
-      deps:
-        [stages/core, stages/nn/batching.py, stages/nn/checkpoints.py, stages/nn/crossing.py,
-         stages/nn/distribution.py, stages/nn/loop.py, stages/nn/resume.py, stages/nn/runtime.py,
-         stages/nn/tokens.py, stages/systems/base.py, stages/systems/naive.py,
-         stages/systems/neural.py, stages/systems/store.py, stages/train.py,
-         data/prepared/train.parquet, data/prepared/dev.parquet]
-      params: [seed, device, precision, profile, "systems.${item}"]
-      outs: ["data/models/${item}"]
-
-  record_naive:
-    foreach: ${families.naive}
-    do: *record
-
-  train_cce:
-    foreach: ${families.cce}
-    do:
-      cmd: python -m stages.train ${item}
-      deps:
-        [stages/core, stages/nn/batching.py, stages/nn/checkpoints.py, stages/nn/distribution.py,
-         stages/nn/loop.py, stages/nn/resume.py, stages/nn/runtime.py, stages/nn/tokens.py,
-         stages/systems/base.py, stages/systems/cce.py, stages/systems/neural.py,
-         stages/systems/store.py, stages/systems/zyc.py, stages/train.py,
-         data/prepared/train.parquet, data/prepared/dev.parquet]
-      params: [seed, device, precision, profile, zyc, "systems.${item}", "profiles.${profile}.cce"]
-      outs: ["data/models/${item}"]
-      plots:
-        - reports/runs/${item}/run.json: {cache: false, x: epoch, y: dev_combined}
-
-  pair:
-    cmd: python -m stages.pair
-    deps:
-      [stages/core, stages/inputs/corpus.py, stages/inputs/expectations.py,
-       stages/inputs/limits.py, stages/inputs/records.py, stages/inputs/table.py,
-       stages/inputs/values.py, stages/pair.py, data/prepared/train.parquet,
-       data/prepared/dev.parquet, data/prepared/test.parquet]
-    outs:
-      - data/pairs
-      - reports/data/pairs.json: {cache: false}
-
-  pretrain_dxa:
-    foreach: ${families.dxa}
-    do:
-      cmd: python -m stages.pretrain ${item}
-      deps:
-        [stages/core, stages/nn/batching.py, stages/nn/checkpoints.py, stages/nn/crossing.py,
-         stages/nn/distribution.py, stages/nn/loop.py, stages/nn/resume.py, stages/nn/runtime.py,
-         stages/nn/thawing.py, stages/nn/tokens.py, stages/pretrain.py,
-         stages/systems/attending.py, stages/systems/base.py, stages/systems/dxa.py,
-         stages/systems/neural.py, stages/systems/store.py, stages/systems/zyc.py, data/pairs]
-      params:
-        [seed, device, precision, zyc, "systems.${item}", "profiles.${profile}.dxa.encoder",
-         "profiles.${profile}.dxa.encoder_dropout",
-         "profiles.${profile}.dxa.encoder_learning_rate", "profiles.${profile}.dxa.pretraining"]
-      outs: ["data/pretrained/${item}"]
-      plots:
-        - reports/runs/${item}/pretraining.json: {cache: false, x: epoch, y: dev_loss}
-
-  train_dxa:
-    foreach: ${families.dxa}
-    do:
-      cmd: python -m stages.train ${item}
-      deps:
-        [stages/core, stages/nn/batching.py, stages/nn/checkpoints.py, stages/nn/crossing.py,
-         stages/nn/distribution.py, stages/nn/loop.py, stages/nn/resume.py, stages/nn/runtime.py,
-         stages/nn/thawing.py, stages/nn/tokens.py, stages/systems/attending.py,
-         stages/systems/base.py, stages/systems/dxa.py, stages/systems/neural.py,
-         stages/systems/store.py, stages/systems/zyc.py, stages/train.py,
-         data/prepared/train.parquet, data/prepared/dev.parquet, "data/pretrained/${item}"]
-      params: [seed, device, precision, profile, zyc, "systems.${item}", "profiles.${profile}.dxa"]
-      outs: ["data/models/${item}"]
-      plots:
-        - reports/runs/${item}/run.json: {cache: false, x: epoch, y: dev_combined}
-
-  synonyms:
-    cmd: python -m stages.synonyms
-    deps:
-      [stages/core, stages/inputs/wordnet.py, stages/synonyms.py, data/prepared/train.parquet,
-       data/prepared/dev.parquet, data/prepared/test.parquet]
-    params: [families.ser]
-    outs:
-      - data/synonyms
-      - reports/data/synonyms.json: {cache: false}
-
-  train_ser:
-    foreach: ${families.ser}
-    do:
-      cmd: python -m stages.train ${item}
-      deps:
-        [stages/core, stages/inputs/wordnet.py, stages/nn/batching.py, stages/nn/checkpoints.py,
-         stages/nn/crossing.py, stages/nn/distribution.py, stages/nn/loop.py, stages/nn/resume.py,
-         stages/nn/runtime.py, stages/nn/thawing.py, stages/nn/tokens.py,
-         stages/systems/attending.py, stages/systems/base.py, stages/systems/neural.py,
-         stages/systems/ser.py, stages/systems/store.py, stages/systems/zyc.py, stages/train.py,
-         data/prepared/train.parquet, data/prepared/dev.parquet, data/synonyms]
-      params: [seed, device, precision, profile, zyc, "systems.${item}", "profiles.${profile}.ser"]
-      outs: ["data/models/${item}"]
-      plots:
-        - reports/runs/${item}/run.json: {cache: false, x: epoch, y: dev_combined}
-
-  freeze_rival:
-    foreach: ${families.rival}
-    do:
-      cmd: python -m stages.freeze ${item}
-      deps:
-        [stages/core, stages/freeze.py, stages/nn/batching.py, stages/nn/checkpoints.py,
-         stages/nn/frozen.py, stages/nn/loop.py, stages/nn/lora.py, stages/nn/ordinal.py,
-         stages/nn/packed.py, stages/nn/resume.py, stages/nn/runtime.py, stages/nn/states.py,
-         stages/nn/tokens.py, stages/systems/adapted.py, stages/systems/base.py,
-         stages/systems/neural.py, stages/systems/rival.py, stages/systems/store.py,
-         data/prepared/train.parquet, data/prepared/dev.parquet, data/prepared/test.parquet]
-      params: [device, precision, "systems.${item}.encoder", "profiles.${profile}.rival.encoder"]
-      outs: ["data/states/${item}/train", "data/states/${item}/dev", "data/states/${item}/test"]
-
-  train_rival:
-    foreach: ${families.rival}
-    do:
-      cmd: python -m stages.train ${item}
-      deps:
-        [stages/core, stages/nn/batching.py, stages/nn/checkpoints.py, stages/nn/frozen.py,
-         stages/nn/loop.py, stages/nn/lora.py, stages/nn/ordinal.py, stages/nn/packed.py,
-         stages/nn/resume.py, stages/nn/runtime.py, stages/nn/states.py, stages/nn/tokens.py,
-         stages/systems/adapted.py, stages/systems/base.py, stages/systems/neural.py,
-         stages/systems/rival.py, stages/systems/store.py, stages/train.py,
-         data/prepared/train.parquet, data/prepared/dev.parquet, "data/states/${item}/train",
-         "data/states/${item}/dev"]
-      params: [seed, device, precision, profile, "systems.${item}", "profiles.${profile}.rival"]
-      outs: ["data/models/${item}"]
-      plots:
-        - reports/runs/${item}/run.json: {cache: false, x: epoch, y: dev_combined}
-
-  # A model holds a hash of its system's code, so depending on the model covers that code.
-  predict_dev:
-    foreach: ${systems}
-    do:
-      cmd: python -m stages.predict ${key} dev
-      deps:
-        [stages/core, stages/predict.py, stages/systems/base.py, stages/systems/store.py,
-         "data/models/${key}", data/prepared/dev.parquet]
-      outs: ["data/predictions/${key}/dev.jsonl"]
-
-  score_dev:
-    foreach: ${systems}
-    do:
-      cmd: python -m stages.score ${key} dev
-      deps:
-        [stages/core, stages/score.py, "data/predictions/${key}/dev.jsonl",
-         data/prepared/dev.parquet]
-      outs:
-        - reports/predictions/${key}/dev.jsonl: {cache: false}
-      metrics:
-        - reports/runs/${key}/dev.json: {cache: false}
-
-  predict_test:
-    foreach: ${systems}
-    do:
-      cmd: python -m stages.predict ${key} test
-      deps:
-        [stages/core, stages/predict.py, stages/systems/base.py, stages/systems/store.py,
-         "data/models/${key}", data/prepared/test.parquet]
-      outs: ["data/predictions/${key}/test.jsonl"]
-
-  score_test:
-    foreach: ${systems}
-    do:
-      cmd: python -m stages.score ${key} test
-      deps:
-        [stages/core, stages/score.py, "data/predictions/${key}/dev.jsonl",
-         "data/predictions/${key}/test.jsonl", data/prepared/dev.parquet,
-         data/prepared/test.parquet]
-      outs:
-        - reports/predictions/${key}/test.jsonl: {cache: false}
-        - reports/metrics/${key}.json: {cache: false}
-
+  train_cce: {foreach: "${families.cce}", do: *train}
+  record_cce: {foreach: "${families.cce}", do: *record_curves}
   analyse_cce:
     foreach: ${families.cce}
     do: &analyse
       cmd: python -m stages.analyse ${item}
-      deps:
-        [stages/analyse.py, stages/core, stages/systems/store.py, "data/models/${item}",
-         data/prepared/dev.parquet]
-      outs:
-        - reports/runs/${item}/analysis.json: {cache: false}
-
-  analyse_dxa:
+      deps: [data/plans/analyse.code, *model, *dev]
+      outs: ["reports/runs/${item}/analysis.json": *git]
+  pretrain_dxa:
     foreach: ${families.dxa}
-    do: *analyse
+    do:
+      cmd: python -m stages.pretrain ${item}
+      deps: ["data/plans/${item}/pretrain.json", data/pairs]
+      outs: [&pretrained "data/pretrained/${item}"]
+  record_pretraining:
+    foreach: ${families.dxa}
+    do:
+      cmd: python -m stages.record ${item} pretraining
+      deps: [*pretrained]
+      plots: ["reports/runs/${item}/pretraining.json": {<<: *git, x: epoch, y: dev_loss}]
+  train_dxa: {foreach: "${families.dxa}", do: {<<: *train, deps: [*plan, *rows, *dev, *pretrained]}}
+  record_dxa: {foreach: "${families.dxa}", do: *record_curves}
+  analyse_dxa: {foreach: "${families.dxa}", do: *analyse}
+  train_ser: {foreach: "${families.ser}", do: {<<: *train, deps: [*plan, *rows, *dev, data/synonyms]}}
+  record_ser: {foreach: "${families.ser}", do: *record_curves}
+  analyse_ser: {foreach: "${families.ser}", do: *analyse}
 
-  analyse_ser:
-    foreach: ${families.ser}
-    do: *analyse
+  # Trained rows
+  reseed:
+    foreach: ${systems}
+    do: {cmd: "python -m stages.reseed ${key}", deps: ["data/plans/${key}/reseed.json", "data/models/${key}"], outs: ["data/seeds/${key}"]}
+  predict_dev:
+    foreach: ${systems}
+    do:
+      cmd: python -m stages.predict ${key} dev
+      deps: [data/plans/predict.code, "data/models/${key}", "data/seeds/${key}", *dev]
+      outs: ["data/predictions/${key}/dev.jsonl", "data/predictions/${key}/dev.seeds.json"]
+  score_dev:
+    foreach: ${systems}
+    do:
+      cmd: python -m stages.score ${key} dev
+      deps: [data/plans/score.code, "data/predictions/${key}/dev.jsonl", "data/predictions/${key}/dev.seeds.json", &run "reports/runs/${key}/run.json", *dev]
+      outs: [&dev_out {"reports/predictions/${key}/dev.jsonl": *git}, "reports/runs/${key}/dev.seeds.json": *git]
+      metrics: &dev_scores ["reports/runs/${key}/dev.json": *git]
+  predict_test:
+    foreach: ${systems}
+    do:
+      cmd: python -m stages.predict ${key} test
+      deps: [data/plans/predict.code, "data/models/${key}", "data/seeds/${key}", *test]
+      outs: ["data/predictions/${key}/test.jsonl", "data/predictions/${key}/test.seeds.json"]
+  score_test:
+    foreach: ${systems}
+    do:
+      cmd: python -m stages.score ${key} test
+      deps: [data/plans/score.code, "data/predictions/${key}/test.jsonl", "data/predictions/${key}/test.seeds.json", &scored "reports/runs/${key}/dev.json", *test]
+      outs: [&test_out {"reports/predictions/${key}/test.jsonl": *git}, &metrics {"reports/metrics/${key}.json": *git}, "reports/runs/${key}/test.seeds.json": *git]
 
+  # Rows from elsewhere, and rows made of other rows
+  import_dev:
+    foreach: ${imported}
+    do: {cmd: "python -m stages.admit ${key} dev", deps: [data/plans/admit.code, "data/imported/${key}", *dev], outs: &dev_row [*dev_out, {*run : *git}], metrics: *dev_scores}
+  import_test:
+    foreach: ${imported}
+    do: {cmd: "python -m stages.admit ${key} test", deps: [data/plans/admit.code, "data/imported/${key}", *scored, *test], outs: [*test_out, *metrics]}
+  gather_dev:
+    foreach: ${members}
+    do:
+      cmd: python -m stages.gather ${item.of} ${item.row} dev
+      deps: ["reports/predictions/${item.row}/dev.jsonl", "reports/runs/${item.row}/run.json"]
+      outs: ["data/members/${item.of}/dev/${item.row}.jsonl", "data/members/${item.of}/dev/${item.row}.json"]
+  gather_test:
+    foreach: ${members}
+    do:
+      cmd: python -m stages.gather ${item.of} ${item.row} test
+      deps: ["reports/predictions/${item.row}/test.jsonl"]
+      outs: ["data/members/${item.of}/test/${item.row}.jsonl"]
+  combine_dev:
+    foreach: ${combined}
+    do: {cmd: "python -m stages.combine ${key} dev", deps: [data/plans/combine.code, "data/plans/${key}/combine.json", "data/members/${key}/dev", *dev], outs: *dev_row, metrics: *dev_scores}
+  combine_test:
+    foreach: ${combined}
+    do: {cmd: "python -m stages.combine ${key} test", deps: [data/plans/combine.code, "data/members/${key}/test", *run, *scored, *test], outs: [*test_out, *metrics]}
   calibrate_dev:
     foreach: ${calibrated}
     do:
       cmd: python -m stages.calibrate ${item} dev
-      deps:
-        [stages/calibrate.py, stages/core, stages/results/calibration.py,
-         stages/results/intervals.py, stages/results/snapshot.py, stages/results/splits.py,
-         "reports/predictions/${item}/dev.jsonl", "reports/runs/${item}/run.json",
-         data/prepared/dev.parquet]
-      outs:
-        - reports/predictions/${item}_calibrated/dev.jsonl: {cache: false}
-        - reports/runs/${item}_calibrated/run.json: {cache: false}
-      metrics:
-        - reports/runs/${item}_calibrated/dev.json: {cache: false}
-
+      deps: [data/plans/calibrate.code, "reports/predictions/${item}/dev.jsonl", "reports/runs/${item}/run.json", *dev]
+      outs: ["reports/predictions/${item}_calibrated/dev.jsonl": *git, "reports/runs/${item}_calibrated/run.json": *git]
+      metrics: ["reports/runs/${item}_calibrated/dev.json": *git]
   calibrate_test:
     foreach: ${calibrated}
     do:
       cmd: python -m stages.calibrate ${item} test
-      deps:
-        [stages/calibrate.py, stages/core, stages/results/calibration.py,
-         stages/results/intervals.py, stages/results/snapshot.py, stages/results/splits.py,
-         "reports/predictions/${item}/test.jsonl", "reports/runs/${item}_calibrated/run.json",
-         "reports/runs/${item}_calibrated/dev.json", data/prepared/test.parquet]
-      outs:
-        - reports/predictions/${item}_calibrated/test.jsonl: {cache: false}
-        - reports/metrics/${item}_calibrated.json: {cache: false}
+      deps: [data/plans/calibrate.code, "reports/predictions/${item}/test.jsonl", "reports/runs/${item}_calibrated/run.json", "reports/runs/${item}_calibrated/dev.json", *test]
+      outs: ["reports/predictions/${item}_calibrated/test.jsonl": *git, "reports/metrics/${item}_calibrated.json": *git]
 
   report:
     cmd: python -m stages.report
-    deps:
-      [stages/report.py, stages/core, stages/html, stages/results, reports/data,
-       reports/predictions, reports/runs, reports/sweeps, data/prepared/dev.parquet,
-       data/prepared/test.parquet]
-    params: [families, calibrated, sweep.reference]
-    outs:
-      - reports/explorer.html
-      - reports/index.html: {cache: false}
-      - reports/summary.md: {cache: false}
+    deps: [data/plans/report.code, stages/html/templates, reports/data, reports/predictions, reports/runs, reports/sweeps, data/prepared/sources.json, *rows, *dev, *test]
+    outs: [reports/explorer.html, reports/index.html: *git, reports/summary.md: *git]

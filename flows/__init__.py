@@ -1,4 +1,4 @@
-"""When and where stages run. Knows the DVC graph and nothing about models."""
+"""When and where stages run, through Prefect. Knows the DVC graph and nothing about models."""
 
 import os
 

@@ -10,10 +10,11 @@ from typing import Any
 from dvc.config import Config
 from filelock import FileLock, Timeout
 
-from .graph import Pipeline
-from .processes import FlowError, output
+from stages.core.errors import UserError
+from stages.workspace.git import git
+from stages.workspace.graph import Pipeline
+from stages.workspace.paths import STATE
 
-STATE = Path(".ambistory")
 RESULTS = ("dvc.lock", "reports")
 
 
@@ -28,7 +29,7 @@ class Checkout:
         return cls(workspace / STATE / "checkout")
 
     def git(self, *arguments: str) -> str:
-        return output("git", *arguments, cwd=self.root)
+        return git(self.root, *arguments)
 
     def head(self) -> str:
         return self.git("rev-parse", "HEAD")
@@ -56,12 +57,14 @@ class Checkout:
         self.git("clean", "--quiet", "--force", "-d")
         for path, (_, out) in Pipeline(self.root).outputs.items():
             if out.use_cache and out.exists and out.workspace_status():
-                shutil.rmtree(path) if Path(path).is_dir() else Path(path).unlink()
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def commit_results(self, message: str) -> str:
-        # DVC deletes a stage's outputs before running it; a failed stage keeps its old ones.
-        if deleted := self.git("ls-files", "--deleted", "-z").strip("\0"):
-            self.git("checkout", "--", *deleted.split("\0"))
+        # A failed stage keeps its old outputs, but a removed row's go.
+        deleted = self.git("ls-files", "--deleted", "-z").split("\0")
+        outputs = Pipeline(self.root).outputs if any(deleted) else {}
+        if lost := [path for path in deleted if self.root.resolve() / path in outputs]:
+            self.git("checkout", "--", *lost)
         self.git("add", "--", *(path for path in RESULTS if (self.root / path).exists()))
         if self.git("diff", "--cached", "--name-only"):
             self.git("commit", "--quiet", "--no-verify", "--no-gpg-sign", "--message", message)
@@ -72,7 +75,7 @@ def dvc_settings(workspace: Path, remote: str) -> dict[str, Any]:
     """The workspace's cache and remotes by absolute path, for a checkout elsewhere to share."""
     config = Config(str(workspace / ".dvc"))
     if remote and remote not in config["remote"]:
-        raise FlowError(
+        raise UserError(
             f"params.yaml: nightly.dvc_remote is {remote!r}, but DVC has no such remote"
         )
     cache = {key: value for key, value in config["cache"].items() if key in ("dir", "shared")}

@@ -10,11 +10,12 @@ from typing import Any
 
 from filelock import FileLock
 
+from stages.workspace.graph import Pipeline
+from stages.workspace.processes import Log
+from stages.workspace.settings import Nightly
+from stages.workspace.update import Updater
+
 from .checkout import Checkout, dvc_settings
-from .graph import Pipeline
-from .processes import Log
-from .settings import Nightly
-from .update import Updater
 
 
 @dataclass(frozen=True)

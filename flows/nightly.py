@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from prefect import flow, get_run_logger
@@ -9,29 +10,33 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 
+from stages.core.errors import UserError
+from stages.workspace.git import git
+from stages.workspace.graph import CHECK, Pipeline
+from stages.workspace.settings import Nightly, Settings, read_settings
+from stages.workspace.update import Updater
+
 from .checkout import Checkout, dvc_settings, own_checkout
-from .experiments import Ledger, plan, targets
-from .graph import Pipeline
+from .experiments import Ledger
 from .jobs import share, start_job
-from .processes import output
-from .settings import Nightly, read_settings
 from .summary import summarise
-from .sweep import sweep_flow
-from .tasks import cluster_options, finish, stage, start
-from .update import Updater
+from .sweep import runs_in, sweep_flow
+from .tasks import Started, cluster_options, finish, stage, start
 
 
 def run_stages(checkout: Checkout, settings: Nightly) -> dict[str, str]:
     """One task per DVC stage. Returns the cause of each failure, by stage."""
     pipeline, job = Pipeline(checkout.root), start_job(checkout, settings)
-    maybe_stale = pipeline.with_descendants(*filter(pipeline.needs_running, pipeline.order))
-    # A stage with no outputs is a check: nothing depends on it, yet nothing should outrun it.
-    checks = [n for n in pipeline.order if not (pipeline.stages[n].outs or pipeline.upstream(n))]
-    started = {name: start(stage, job, name, name in maybe_stale) for name in checks}
+    try:
+        due = set(filter(pipeline.needs_running, pipeline.order))
+    except UserError as error:  # no plan can be made
+        return {CHECK: str(error)}
+    # What follows from `check` was judged by the plans that it is about to write.
+    maybe_stale = {*pipeline.with_descendants(*due - {CHECK}), *due}
+    started: dict[str, Started] = {}
     for name in pipeline.order:
-        if name not in checks:
-            after = [started[other] for other in pipeline.upstream(name) or checks]
-            started[name] = start(stage, job, name, name in maybe_stale, after=after)
+        after = [started[other] for other in pipeline.upstream(name)]
+        started[name] = start(stage, job, name, name in maybe_stale, after=after)
     states = {name: finish(task) for name, task in started.items()}
     # Gathers what workers made, and whatever a rebuilt input made stale again.
     updater = Updater(checkout.root, get_run_logger().info, settings.dvc_remote)
@@ -48,21 +53,44 @@ def stages_flow(workspace: Path) -> dict[str, str]:
 def new_branch(workspace: Path, timezone: str) -> str:
     """Today's name, numbered if an earlier run has taken it."""
     today = f"nightly/{datetime.now(ZoneInfo(timezone)).date()}"
-    taken = output("git", "branch", "--list", "--format=%(refname:short)", cwd=workspace).split()
+    taken = git(workspace, "branch", "--list", "--format=%(refname:short)").split()
     names = (today if n == 1 else f"{today}-{n}" for n in range(1, len(taken) + 2))
     return next(name for name in names if name not in taken)
 
 
-def publish(checkout: Checkout, workspace: Path, branch: str, message: str) -> None:
-    refspec = f"{checkout.commit_results(message)}:refs/heads/{branch}"
-    fetch = ("git", "fetch", "--quiet", "--no-write-fetch-head", str(checkout.root), refspec)
-    output(*fetch, cwd=workspace)
+def publish(checkout: Checkout, workspace: Path, start: str, branch: str, message: str) -> bool:
+    """Whether there is a branch: a night that changes nothing leaves none."""
+    if (commit := checkout.commit_results(message)) != start:
+        refspec = f"{commit}:refs/heads/{branch}"
+        git(workspace, "fetch", "--quiet", "--no-write-fetch-head", str(checkout.root), refspec)
+    return commit != start
+
+
+def carry_sweep_on(
+    workspace: Path,
+    updater: Updater,
+    settings: Settings,
+    blocked: list[str],
+    options: dict[str, Any],
+) -> dict[str, str]:
+    """Returns the cause of each failure, by run."""
+    try:
+        runs = [run for run in runs_in(updater) if f"score_dev@{run.system}" not in blocked]
+    except UserError as error:
+        return {"the sweep": str(error)}
+    test, minutes = settings.sweep.test, settings.nightly.sweep_minutes
+    failures = sweep_flow.with_options(**options)(workspace, runs, test, minutes)
+    Ledger(workspace).fill(updater.root, runs, test)
+    if "report" not in blocked:
+        updater.catch_up(["report"])
+        share(updater, ["report"])
+    return failures
 
 
 @flow(name="ambistory")
 def nightly() -> State[None]:
     workspace, log = Path.cwd(), get_run_logger().info
-    head = output("git", "rev-parse", "HEAD", cwd=workspace)
+    head = git(workspace, "rev-parse", "HEAD")
     with own_checkout(workspace) as checkout:
         checkout.move_to(workspace, head)
         settings = read_settings(checkout.root)
@@ -77,18 +105,18 @@ def nightly() -> State[None]:
                 if options
                 else run_stages(checkout, night)
             )
-            publish(checkout, workspace, branch, "Update the results")
-            pipeline = Pipeline(checkout.root)
-            blocked = pipeline.with_descendants(*failures)
-            if night.sweep_minutes and not {"check", *targets(settings.sweep.system)} & {*blocked}:
-                failures |= sweep_flow.with_options(**options)(workspace, night.sweep_minutes)
-                Ledger(workspace).fill(checkout.root, plan(pipeline, settings.sweep))
-                if "report" not in blocked:
-                    updater.catch_up(["report"])
-                    share(updater, ["report"])
-                publish(checkout, workspace, branch, "Add the sweep's finished runs")
-        summary, problems = summarise(checkout, workspace, branch, night, failures)
-    create_markdown_artifact(summary, key="nightly-summary", description=f"Results on {branch}")
-    if night.git_remote:
-        output("git", "push", "--quiet", "--", night.git_remote, branch, cwd=workspace)
-    return Failed(message="\n".join(problems)) if problems else Completed(message=f"See {branch}")
+            changed = publish(checkout, workspace, head, branch, "Update the results")
+            blocked = Pipeline(checkout.root).with_descendants(*failures)
+            if night.sweep_minutes and "prepare" not in blocked:
+                failures |= carry_sweep_on(workspace, updater, settings, blocked, options)
+                changed = publish(
+                    checkout, workspace, head, branch, "Add the sweep's finished runs"
+                )
+        summary, problems = summarise(
+            checkout, workspace, branch if changed else None, night, failures
+        )
+    outcome = f"Results are on {branch}" if changed else "Nothing changed"
+    create_markdown_artifact(summary, key="nightly-summary", description=outcome)
+    if changed and night.git_remote:
+        git(workspace, "push", "--quiet", "--", night.git_remote, branch)
+    return Failed(message="\n".join(problems)) if problems else Completed(message=outcome)

@@ -6,15 +6,18 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
+from stages.core.errors import UserError
+from stages.workspace.git import git
+from stages.workspace.processes import output
+from stages.workspace.settings import Nightly
+
 from .checkout import Checkout
-from .processes import FlowError, output
-from .settings import Nightly
 
 
 def compare(checkout: Checkout, workspace: Path, base: str, branch: str) -> dict[str, Any]:
     try:
-        commit = output("git", "rev-parse", "--verify", "--end-of-options", base, cwd=workspace)
-    except FlowError:
+        commit = git(workspace, "rev-parse", "--verify", "--end-of-options", base)
+    except UserError:
         return {"changes": [], "markdown": f"There are no base results: git has no `{base}`."}
     checkout.git("fetch", "--quiet", str(workspace), f"+{commit}:refs/heads/base")
     checkout.git("branch", "--force", branch)
@@ -30,17 +33,22 @@ def regressions(changes: list[dict[str, Any]], margin: float) -> tuple[list[str]
 
 
 def summarise(
-    checkout: Checkout, workspace: Path, branch: str, settings: Nightly, failures: dict[str, str]
+    checkout: Checkout,
+    workspace: Path,
+    branch: str | None,
+    settings: Nightly,
+    failures: dict[str, str],
 ) -> tuple[str, list[str]]:
     """The summary as Markdown, and the reasons to fail the run."""
     problems = [f"{name} failed: {cause}" for name, cause in failures.items()]
-    parts = [f"Results are on `{branch}`. The base is `{settings.base}`."]
+    outcome = f"Results are on `{branch}`" if branch else "Nothing changed, so there is no branch"
+    parts = [f"{outcome}. The base is `{settings.base}`."]
     if problems:
         parts += ["## Failures", *(textwrap.indent(problem, "    ") for problem in problems)]
         parts.append("What follows from a failed stage, the leaderboard included, is not updated.")
     try:
-        comparison = compare(checkout, workspace, settings.base, branch)
-    except FlowError as error:
+        comparison = compare(checkout, workspace, settings.base, branch or "tonight")
+    except UserError as error:
         problems.append(f"the comparison failed: {error}")
         comparison = {"changes": [], "markdown": textwrap.indent(problems[-1], "    ")}
     flagged, failing = regressions(comparison["changes"], settings.margin)

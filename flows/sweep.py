@@ -10,26 +10,36 @@ from typing import Any
 from prefect import flow
 from prefect.futures import as_completed
 
+from stages.core.errors import UserError
+from stages.workspace.git import git
+from stages.workspace.settings import read_settings
+from stages.workspace.sweeps import Run, planned_runs
+from stages.workspace.update import Updater
+
 from .checkout import Checkout, dvc_settings, own_checkout
-from .experiments import Ledger, Run, plan, shared_inputs
-from .graph import Pipeline
+from .experiments import Ledger
 from .jobs import Job, log_to_stderr, start_job
-from .processes import FlowError, output
 from .server import prefect_server
-from .settings import read_settings
 from .tasks import cluster_options, finish, start, sweep_run
-from .update import Updater
+
+
+def runs_in(updater: Updater) -> list[Run]:
+    """The sweep's runs at the checkout's HEAD. Says why any other is left out."""
+    updater.provide("prepare")
+    runs, left_out = planned_runs(updater.root)
+    for reason in left_out:
+        (updater.log or log_to_stderr)(f"left out of the sweep: {reason}")
+    return runs
 
 
 @flow(name="sweep")
-def sweep_flow(workspace: Path, minutes: float | None) -> dict[str, str]:
+def sweep_flow(
+    workspace: Path, runs: list[Run], test: bool, minutes: float | None
+) -> dict[str, str]:
     """Returns the cause of each failed run, by name."""
-    checkout = Checkout.of(workspace)
-    settings, ledger = read_settings(checkout.root), Ledger(workspace)
-    runs = ledger.fill(checkout.root, plan(Pipeline(checkout.root), settings.sweep))
-    job = start_job(checkout, settings.nightly)
-    failures = {}
-    for run, started in _as_they_finish(job, runs, minutes):
+    checkout, ledger = Checkout.of(workspace), Ledger(workspace)
+    job, failures = start_job(checkout, read_settings(checkout.root).nightly), {}
+    for run, started in _as_they_finish(job, ledger.fill(checkout.root, runs, test), test, minutes):
         state = finish(started)
         if not state.is_completed():
             failures[f"sweep {run.name}"] = str(state.message)
@@ -38,12 +48,14 @@ def sweep_flow(workspace: Path, minutes: float | None) -> dict[str, str]:
     return failures
 
 
-def _as_they_finish(job: Job, runs: list[Run], minutes: float | None) -> Iterator[tuple[Run, Any]]:
+def _as_they_finish(
+    job: Job, runs: list[Run], test: bool, minutes: float | None
+) -> Iterator[tuple[Run, Any]]:
     """So that each run is kept at once, and a killed sweep loses only the one under way."""
     deadline = math.inf if minutes is None else time.time() + 60 * minutes
     # However little time there is and however slow the machine, the sweep gains one run.
     started = (
-        (run, start(sweep_run, job, run, math.inf if minutes and i == 0 else deadline))
+        (run, start(sweep_run, job, run, test, math.inf if minutes and i == 0 else deadline))
         for i, run in enumerate(runs)
     )
     if not job.bundle:
@@ -55,22 +67,22 @@ def _as_they_finish(job: Job, runs: list[Run], minutes: float | None) -> Iterato
 
 def main(arguments: Namespace) -> None:
     workspace = Path.cwd()
-    if output("git", "status", "--porcelain", "params.yaml", "dvc.yaml", "stages", cwd=workspace):
-        raise FlowError("a sweep runs the committed HEAD: commit params.yaml and your code first")
+    if git(workspace, "status", "--porcelain", "params.yaml", "dvc.yaml", "stages"):
+        raise UserError("a sweep runs the committed HEAD: commit params.yaml and your code first")
     settings = read_settings(workspace)
     remote, minutes = settings.nightly.dvc_remote, arguments.minutes
+    test = arguments.test or settings.sweep.test
     with own_checkout(workspace) as checkout, prefect_server(workspace, reuse=True):
-        head = output("git", "rev-parse", "HEAD", cwd=workspace)
+        head = git(workspace, "rev-parse", "HEAD")
         checkout.move_to(workspace, head)
         checkout.configure(dvc_settings(workspace, remote))
-        inputs = shared_inputs(Pipeline(checkout.root), settings.sweep)
-        Updater(checkout.root, log_to_stderr, remote).catch_up(inputs)
-        runs = plan(Pipeline(checkout.root), settings.sweep)
+        if not (runs := runs_in(Updater(checkout.root, log_to_stderr, remote))):
+            raise UserError("params.yaml: the sweep has no run")
         try:
             with cluster_options(settings.nightly.dask_scheduler) as options:
-                failures = sweep_flow.with_options(**options)(workspace, minutes)
+                failures = sweep_flow.with_options(**options)(workspace, runs, test, minutes)
         finally:
-            left = Ledger(workspace).fill(workspace, runs)
+            left = Ledger(workspace).fill(workspace, runs, test)
     print(f"{len(runs) - len(left)} of {len(runs)} runs are in reports/sweeps")
     if failures:
-        raise FlowError("\n".join(f"{name}: {cause}" for name, cause in failures.items()))
+        raise UserError("\n".join(f"{name}: {cause}" for name, cause in failures.items()))

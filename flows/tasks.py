@@ -14,10 +14,13 @@ from prefect.client.schemas.objects import State
 from prefect.futures import PrefectFuture
 from prefect.logging.handlers import APILogHandler
 
-from .experiments import Finished, Run, execute
-from .graph import Pipeline
+from stages.core.errors import DOWNLOAD_FAILED, UserError
+from stages.workspace.graph import Pipeline
+from stages.workspace.processes import kill_running
+from stages.workspace.sweeps import Run
+
+from .experiments import Finished, execute
 from .jobs import Job, share, workplace
-from .processes import FlowError, kill_running
 
 RETRY_SECONDS = [5.0, 20.0, 60.0]
 Started = State[Any] | PrefectFuture[Any]
@@ -25,7 +28,7 @@ Started = State[Any] | PrefectFuture[Any]
 
 def is_failed_download(_task: object, _run: object, state: State[Any]) -> bool:
     """Bad data and a wrong checksum would only fail again."""
-    return "error: download failed" in str(state.message)
+    return f"error: {DOWNLOAD_FAILED}" in str(state.message)
 
 
 @task(
@@ -49,13 +52,13 @@ def stage(job: Job, name: str, maybe_stale: bool) -> None:
 
 
 @task(cache_policy=NO_CACHE, task_run_name="sweep {run.name}")
-def sweep_run(job: Job, run: Run, deadline: float) -> Finished | None:
+def sweep_run(job: Job, run: Run, test: bool, deadline: float) -> Finished | None:
     log = get_run_logger().info
     with workplace(job, log) as updater:
         if time.time() >= deadline:
             log("out of time: left for the next run")
             return None
-        return execute(run, updater)
+        return execute(run, test, updater)
 
 
 def start(work: Any, job: Job, *arguments: object, after: Sequence[Started] = ()) -> Started:
@@ -82,10 +85,11 @@ def cluster_options(address: str) -> Iterator[dict[str, Any]]:
         from distributed import Client
         from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
-        raise FlowError('a cluster needs the dask extra: pip install ".[dask]"') from None
-    package = Path(__file__).parent
+        raise UserError('a cluster needs the dask extra: pip install ".[dask]"') from None
     with Client(address, set_as_default=False) as client, tempfile.TemporaryDirectory() as scratch:
-        client.upload_file(shutil.make_archive(f"{scratch}/flows", "zip", package.parent, "flows"))
+        for package in ("stages", "flows"):
+            root = Path(__file__).parent.parent
+            client.upload_file(shutil.make_archive(f"{scratch}/{package}", "zip", root, package))
         try:
             yield {"task_runner": DaskTaskRunner(address=address)}
         finally:

@@ -1,5 +1,52 @@
-"""The stages of the ambistory pipeline, and its command line."""
+"""SemEval-2026 Task 5: the pipeline's stages, the command line and the Python API."""
 
 import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .api import (
+        Comparison,
+        Difference,
+        Evaluation,
+        Model,
+        UserError,
+        Workspace,
+        compare,
+        evaluate,
+        load,
+    )
+
+    __version__: str
+
+__all__ = [
+    "Comparison",
+    "Difference",
+    "Evaluation",
+    "Model",
+    "UserError",
+    "Workspace",
+    "compare",
+    "evaluate",
+    "load",
+]
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+# Or a checkpoint with only `.bin` weights is downloaded twice, and reported to a third service.
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Every stage imports this package, so the API is imported only when it is used."""
+        if name == "__version__":
+            from .workspace.release import version
+
+            return version()
+        if name in __all__:
+            from . import api
+
+            return getattr(api, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

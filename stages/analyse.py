@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from textblob.en.taggers import PatternTagger
 
-from .core import paths
 from .core.errors import run
 from .core.files import write_json
-from .core.params import read_params
+from .core.given import Given
 from .core.stories import Labelled, read_labelled
 from .nn.tokens import Span
 from .systems.store import load_system
 from .systems.zyc import Similarity, ZycSystem
+from .workspace import paths
 
 # Penn tags by their first letters. The full set would leave most cells with a handful of tokens.
 WORD_CLASSES = ("NNP", "NN", "VB", "JJ", "RB", "PRP", "DT", "IN", "CD", "W")
@@ -63,7 +63,7 @@ def summarise(rows: Labelled, similarities: Sequence[Similarity]) -> list[dict[s
 
 
 def main(name: str) -> None:
-    system = load_system(read_params(), name)
+    system = load_system(paths.model(name), Given(synonyms=paths.SYNONYMS))
     assert isinstance(system, ZycSystem)
     dev = read_labelled(paths.prepared("dev"))
     write_json(paths.record(name, "analysis"), summarise(dev, system.similarities(dev.stories)))

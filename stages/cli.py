@@ -6,17 +6,18 @@ import os
 import sys
 from pathlib import Path
 
-from .core.errors import UserError, run
+from .core.errors import UserError, run, warn
+from .workspace.release import is_workspace, outdated, version
 
-# These run the workspace's copy of the code, so that they see a user's own systems and flows.
-IN_WORKSPACE = {"rate", "submit", "export", "changes", "serve", "sweep", "update"}
-FLOWS = {"serve", "sweep", "update"}
+ANYWHERE = {"init", "validate", "score", "compare", "bench"}
+FLOWS = {"serve", "sweep"}
 
 
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
         prog="ambistory", description="Rate word senses in stories: SemEval-2026 Task 5."
     )
+    top.add_argument("--version", action="version", version=f"ambistory {version()}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def add(name: str, purpose: str, *paths: str, json: bool = False) -> argparse.ArgumentParser:
@@ -32,16 +33,34 @@ def parser() -> argparse.ArgumentParser:
     add("validate", "check a corpus file, or your own stories", "file")
     score = add("score", "score a file of predictions", "file", json=True)
     score.add_argument("--gold", type=Path, required=True, help="a corpus file or solution.jsonl")
-    compare = add("compare", "B minus A, with a paired 95%% interval", "a", "b", json=True)
+    compare = add("compare", "B minus A, with paired intervals and p-values", "a", "b", json=True)
     compare.add_argument("--gold", type=Path, required=True, help="a corpus file")
-    compare.description = "B minus A, with a paired interval"
     rate = add("rate", "rate your own stories with a trained system", "file")
-    rate.add_argument("--system", required=True)
+    source = rate.add_mutually_exclusive_group(required=True)
+    source.add_argument("--system", help="a row of this workspace")
+    source.add_argument("--model", help="a packed folder, a saved model's folder or a hub name")
+    rate.add_argument("--output", type=Path, help="write your columns and a rating to this file")
+    pack = add("pack", "write a folder that rates on its own, with a model card", "dir")
+    pack.add_argument("--system", required=True)
+    imported = add("add", "make a row of predictions that were made elsewhere")
+    combine = add("combine", "declare the mean of other rows, as a row")
+    for command in (imported, combine, add("remove", "take a row out of params.yaml and reports/")):
+        command.add_argument("name", metavar="NAME")
+    for split in ("dev", "test"):
+        imported.add_argument(f"--{split}", type=Path, metavar="FILE")
+    combine.add_argument("rows", nargs="+", metavar="ROW")
+    combine.add_argument("--weights", nargs="+", help="one number for each row, or `fit`")
+    combine.add_argument("--calibrate", action="store_true", help="also declare NAME_calibrated")
+    for command in (imported, combine):
+        command.add_argument("--note", help="shown beside the row")
     submit = add("submit", "write the Codabench zip")
     submit.add_argument("--system", required=True)
     submit.add_argument("--test", type=Path, help="the test file, redacted or not")
     submit.add_argument("--output", type=Path, default=Path("submission.zip"))
-    add("export", "write tables and figures for a paper", "dir")
+    export = add("export", "write tables and figures for a paper", "dir")
+    export.add_argument("--systems", help="only these rows, as A,B")
+    export.add_argument("--split", choices=["dev", "test"])
+    export.add_argument("--baseline", metavar="ROW", help="mark the rows that differ from it")
     changes = add("changes", "compare committed results with a base revision's", json=True)
     changes.add_argument("revision", nargs="?", help="a branch, commit or experiment")
     changes.add_argument("--base", default="main")
@@ -51,32 +70,37 @@ def parser() -> argparse.ArgumentParser:
     bench.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     bench.add_argument("--precision", choices=["auto", "fp32", "bf16", "fp16"], default="auto")
     add("update", "run what is stale, keeping committed results that are current")
-    add("serve", "start Prefect and serve the nightly flow")
+    add("upgrade", "bring a workspace made by `init` to the installed release")
+    serve = add("serve", "start Prefect and serve the nightly flow")
+    serve.add_argument("--port", type=int, help="on loopback, instead of pyproject.toml's")
     sweep = add("sweep", "run the sweep's unfinished runs")
+    sweep.add_argument("--test", action="store_true", help="score test too")
     sweep.add_argument(
         "--minutes", type=float, help="after the first run, start none later than this"
     )
     return top
 
 
+def enter_workspace(command: str, argv: tuple[str, ...]) -> None:
+    """Hand over to the workspace's copy of the code, which sees the user's own systems."""
+    if not is_workspace(Path()):
+        raise UserError("run this at the root of a workspace (`ambistory init DIR` makes one)")
+    if command != "upgrade" and __package__ != "stages":
+        if message := outdated(Path()):
+            warn(message)
+        os.execv(sys.executable, [sys.executable, "-m", "stages.cli", *argv])
+
+
 def dispatch(*argv: str) -> None:
     arguments = parser().parse_args(argv)
-    if arguments.command in IN_WORKSPACE and __package__ != "stages":
-        if not all(Path(name).exists() for name in ("dvc.yaml", "params.yaml", "stages/cli.py")):
-            raise UserError("run this at the root of a workspace (`ambistory init DIR` makes one)")
-        os.execv(sys.executable, [sys.executable, "-m", "stages.cli", *argv])
+    command = arguments.command
+    if command not in ANYWHERE and not getattr(arguments, "model", None):
+        enter_workspace(command, argv)
     # Flows run their stages in a checkout elsewhere, from where a relative folder is lost.
     if (source := os.environ.get("AMBISTORY_DATA")) and Path(source).is_dir():
         os.environ["AMBISTORY_DATA"] = str(Path(source).resolve())
-    module = f"flows.{arguments.command}" if arguments.command in FLOWS else None
-    module = module or f"{__package__}.commands.{arguments.command}"
-    expected: tuple[type[Exception], ...] = ()
-    if arguments.command in IN_WORKSPACE:
-        expected = (importlib.import_module("flows.processes").FlowError,)
-    try:
-        importlib.import_module(module).main(arguments)
-    except expected as error:
-        raise UserError(error) from None
+    module = f"flows.{command}" if command in FLOWS else f"{__package__}.commands.{command}"
+    importlib.import_module(module).main(arguments)
 
 
 def main() -> None:

@@ -7,12 +7,11 @@ from pathlib import Path
 
 import requests
 
-from .core import paths
-from .core.errors import UserError, run
+from .core.errors import DOWNLOAD_FAILED, UserError, run
 from .core.files import staged
-from .core.params import read_params
 from .inputs.limits import MAX_BYTES, too_large
-from .inputs.sections import data_config
+from .workspace import paths
+from .workspace.settings import Data, read_settings
 
 CHUNK = 2**20
 
@@ -31,9 +30,8 @@ def read_chunks(location: str) -> Iterator[bytes]:
                 raise too_large(location)
             yield from response.iter_content(CHUNK)
     except requests.RequestException as error:
-        # flows/tasks.py retries on these first words.
         raise UserError(
-            f"download failed: {location}: {error}\n"
+            f"{DOWNLOAD_FAILED}: {location}: {error}\n"
             "To use a copy, set AMBISTORY_DATA to its folder or base URL."
         ) from None
 
@@ -53,14 +51,18 @@ def fetch(location: str, target: Path, expected: str | None) -> None:
         )
 
 
+def fetch_split(config: Data, split: str, folder: Path) -> Path:
+    source, name = os.environ.get("AMBISTORY_DATA") or config.source, paths.raw(split).name
+    fetch(f"{source.rstrip('/')}/{name}", folder / name, getattr(config.sha256, split))
+    return folder / name
+
+
 def main() -> None:
-    config = data_config(read_params())
-    source = os.environ.get("AMBISTORY_DATA") or config.source
+    config = read_settings().data
     with staged(paths.RAW) as draft:
         draft.mkdir()
         for split in paths.SPLITS:
-            name = paths.raw(split).name
-            fetch(f"{source.rstrip('/')}/{name}", draft / name, getattr(config.sha256, split))
+            fetch_split(config, split, draft)
 
 
 if __name__ == "__main__":

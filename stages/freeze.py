@@ -1,15 +1,18 @@
 """Run a system's frozen lower layers once, for every epoch, seed and loss setting to reuse."""
 
-from .core import paths
+from pathlib import Path
+
 from .core.errors import run
-from .core.params import read_params
 from .core.stories import read_stories
 from .systems.adapted import AdaptedSystem
 from .systems.store import create_system
+from .workspace import paths
+from .workspace.plans import given, read_plan
 
 
 def main(name: str) -> None:
-    system = create_system(read_params(), name)
+    plan = read_plan(name, "train")
+    system = create_system(name, plan, given(Path(), name, plan))
     assert isinstance(system, AdaptedSystem)
     for split in paths.SPLITS:
         system.freeze(split, read_stories(paths.prepared(split)))

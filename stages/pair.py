@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import pandas as pd
 import pyarrow as pa
 
-from .core import paths
 from .core.errors import run
 from .core.files import write_json
 from .core.stories import TEXT_FIELDS, Story
 from .inputs.corpus import story_key
 from .inputs.expectations import Finding, Rule, check, enforce
 from .inputs.table import write_table
+from .workspace import paths
 
 SCHEMA = pa.schema(
     [(column, pa.string()) for column in ("kind", "source_id", "first", "second")]

@@ -1,17 +1,30 @@
-"""Predict one split with one trained system."""
+"""Predict one split with one trained system, at each of its seeds."""
 
-from .core import paths
+import json
+from pathlib import Path
+
 from .core.errors import run
-from .core.params import read_params
+from .core.files import write_json, write_text
 from .core.stories import read_ids, read_stories
-from .core.submission import write_predictions
+from .core.submission import Predictions, by_id, format_predictions
+from .systems.manifest import read_manifest
 from .systems.store import load_system
+from .workspace import paths
+from .workspace.plans import given
+
+
+def predict(name: str, folder: Path, split: str) -> Predictions:
+    system = load_system(folder, given(Path(), name, read_manifest(folder).get("plan", {})))
+    source = paths.prepared(split)
+    return by_id(read_ids(source), system.predict(read_stories(source)))
 
 
 def main(name: str, split: str) -> None:
-    source = paths.prepared(split)
-    ratings = load_system(read_params(), name).predict(read_stories(source))
-    write_predictions(paths.raw_predictions(name, split), read_ids(source), ratings)
+    predictions = predict(name, paths.model(name), split)
+    write_text(paths.raw_predictions(name, split), format_predictions(predictions))
+    seeds = json.loads((paths.seeds(name) / "seeds.json").read_bytes())
+    by_seed = {seed: predict(name, paths.seeds(name) / str(seed), split) for seed in seeds}
+    write_json(paths.raw_seed_predictions(name, split), by_seed)
 
 
 if __name__ == "__main__":

@@ -1,22 +1,31 @@
 """Write each split as Parquet, with the user's extra rows added to train."""
 
 import pandas as pd
+import pyarrow.parquet as pq
 
-from .core import paths
 from .core.errors import run
-from .core.params import read_params
+from .core.files import content_hash, write_json
 from .inputs.corpus import read_corpus
-from .inputs.sections import data_config, extra_copy
 from .inputs.table import as_table, write_table
+from .workspace import paths
+from .workspace.settings import read_settings
 
 
 def main() -> None:
-    extras = [pd.read_parquet(extra_copy(path)) for path in data_config(read_params()).extra_train]
-    for split in paths.SPLITS:
-        table = as_table(read_corpus(paths.raw(split)))
-        write_table(
-            paths.prepared(split), pd.concat([table, *extras] if split == "train" else [table])
-        )
+    tables = {split: [as_table(read_corpus(paths.raw(split)))] for split in paths.SPLITS}
+    held_out = {word.lower() for s in paths.SCORED_SPLITS for word in tables[s][0]["homonym"]}
+    extras = {}
+    for path in read_settings().data.extra_train:
+        tables["train"].append(table := pd.read_parquet(paths.extra_copy(path)))
+        extras[path] = {
+            "sha256": pq.read_schema(paths.extra_copy(path)).metadata[b"sha256"].decode(),
+            "rows": len(table),
+            "sharing_a_homonym": sum(word.lower() in held_out for word in table["homonym"]),
+        }
+    for split, parts in tables.items():
+        write_table(paths.prepared(split), pd.concat(parts))
+    checksums = {split: content_hash(paths.raw(split)) for split in paths.SPLITS}
+    write_json(paths.SOURCES, {"sha256": checksums, "extra_train": extras})
 
 
 if __name__ == "__main__":

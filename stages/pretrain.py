@@ -1,13 +1,14 @@
 """DXA's first phase: masked-token pretraining on the crossed pairs."""
 
+from pathlib import Path
+
 import pyarrow.parquet as pq
 
-from .core import paths
 from .core.errors import run
-from .core.files import write_json
-from .core.params import read_params
 from .systems.dxa import Dxa, TextPair
 from .systems.store import create_system, save_system
+from .workspace import paths
+from .workspace.plans import given, read_plan
 
 
 def read_pairs(split: str) -> list[TextPair]:
@@ -16,11 +17,11 @@ def read_pairs(split: str) -> list[TextPair]:
 
 
 def main(name: str) -> None:
-    system = create_system(read_params(), name)
+    plan = read_plan(name, "pretrain")
+    system = create_system(name, read_plan(name, "train"), given(Path(), name, plan))
     assert isinstance(system, Dxa)
     outcome = system.pretrain(read_pairs("train"), read_pairs("dev"))
-    save_system(system, paths.pretrained(name), outcome)
-    write_json(paths.record(name, "pretraining"), outcome)
+    save_system(system, paths.pretrained(name), plan, outcome, rates=False)
 
 
 if __name__ == "__main__":

@@ -1,20 +1,18 @@
-"""Publish the run record of a system that has no training curves.
+"""Publish what made a model.
 
-A record with curves is a DVC plot. One without would be a plain uncached output, which would turn
-off the run cache for its training.
+DVC deletes a stage's outputs before it runs, so a stage as long as training has none in git.
 """
 
-from .core import paths
 from .core.errors import run
-from .core.files import write_text
-from .systems.store import MANIFEST
+from .core.files import write_json
+from .systems.manifest import read_manifest
+from .workspace import paths
 
 
-def main(name: str) -> None:
-    write_text(
-        paths.record(name, "run"), (paths.model(name) / MANIFEST).read_text(encoding="utf-8")
-    )
+def publish_record(name: str, kind: str = "run") -> None:
+    folder = paths.model(name) if kind == "run" else paths.pretrained(name)
+    write_json(paths.record(name, kind), read_manifest(folder))
 
 
 if __name__ == "__main__":
-    run(main)
+    run(publish_record)

@@ -1,12 +1,12 @@
 """Write the report from committed results, so that it rebuilds on a clone with no models."""
 
-from .core import paths
 from .core.errors import run
 from .core.files import write_text
 from .html.pages import explorer_page, report_page, summary_page
 from .results.leaderboard import leaderboard
 from .results.snapshot import Snapshot
 from .results.splits import scored_splits
+from .workspace import paths
 
 
 def main() -> None:

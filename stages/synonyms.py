@@ -1,16 +1,16 @@
 """Cache the WordNet synonyms of every homonym in the corpus."""
 
-from .core import paths
 from .core.errors import run
 from .core.files import write_json
-from .core.params import read_params
 from .core.stories import read_stories
 from .inputs.wordnet import MAX_SYNONYMS, look_up
+from .workspace import paths
+from .workspace.settings import read_settings
 
 
 def main() -> None:
     homonyms = {s.homonym for split in paths.SPLITS for s in read_stories(paths.prepared(split))}
-    if not read_params()["families"]["ser"]:  # only SER reads them, so do not ask for WordNet
+    if not read_settings().families["ser"]:  # only SER reads them, so do not ask for WordNet
         homonyms.clear()
     synonyms = {homonym: look_up(homonym) for homonym in sorted(homonyms)}
     counts = [len(found) for found in synonyms.values()]

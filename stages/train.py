@@ -1,24 +1,31 @@
 """Train one system on train, choosing its checkpoint on dev."""
 
-import hashlib
+from pathlib import Path
 
-from .core import paths
 from .core.errors import run, warn
-from .core.files import write_json
-from .core.params import read_params
-from .core.stories import read_labelled
+from .core.stories import data_hash, read_labelled
+from .record import publish_record
 from .systems.store import create_system, save_system
+from .workspace import paths
+from .workspace.groups import Training
+from .workspace.plans import Plan, given, read_plan
+
+
+def train(name: str, plan: Plan, folder: Path) -> None:
+    system = create_system(name, plan, given(Path(), name, plan))
+    if plan["profile"] == "cpu" and system.provenance().get("device") == "cuda":
+        warn("this is the reduced `cpu` profile; with a GPU, `make paper` runs the papers' own")
+    rows = [read_labelled(paths.prepared(split)) for split in ("train", "dev")]
+    inputs = Training(Path(), name, plan["family"]).own_inputs()
+    made_from = {"profile": plan["profile"], "data": data_hash(*rows), "inputs": inputs}
+    save_system(system, folder, plan, made_from | system.fit(*rows))
 
 
 def main(name: str) -> None:
-    params = read_params()
-    system = create_system(params, name)
-    if params["profile"] == "cpu" and system.provenance().get("device") == "cuda":
-        warn("this is the reduced `cpu` profile; with a GPU, `make paper` runs the papers' own")
-    train, dev = (read_labelled(paths.prepared(split)) for split in ("train", "dev"))
-    data = hashlib.sha256(repr((train, dev)).encode()).hexdigest()
-    outcome = {"profile": params["profile"], "data": data, **system.fit(train, dev)}
-    write_json(paths.record(name, "run"), save_system(system, paths.model(name), outcome))
+    plan = read_plan(name, "train")
+    train(name, plan, paths.model(name))
+    if Training(Path(), name, plan["family"]).writes_record:
+        publish_record(name)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,10 @@
 """Check the corpus with Great Expectations. A failure stops the pipeline before any training."""
 
-import hashlib
-
-from .core import paths
 from .core.errors import run
-from .core.files import write_json
+from .core.files import content_hash, write_json
 from .inputs.corpus import Corpus, read_corpus, story_key
 from .inputs.validation import Labels, validate
+from .workspace import paths
 
 
 def main() -> None:
@@ -20,7 +18,7 @@ def main() -> None:
         findings = validate(corpus, labels, earlier)
         earlier.append(corpus)
         result[split] = {
-            "sha256": hashlib.sha256(paths.raw(split).read_bytes()).hexdigest(),
+            "sha256": content_hash(paths.raw(split)),
             "rows": len(corpus.rows),
             "setups": len({story_key(row) for row in corpus.rows}),
             "homonyms": len({row["homonym"] for row in corpus.rows}),

@@ -5,9 +5,9 @@ import re
 import shutil
 import subprocess
 
+from flows.graph import Pipeline
 from ruamel.yaml import YAML
 
-from flows.graph import Pipeline
 from tests.support import ROOT, missing, sample_rows
 from tests.workspaces import stages_run
 

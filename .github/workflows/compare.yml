@@ -32,7 +32,8 @@ jobs:
         env:
           BASE: origin/${{ github.base_ref }}
         run: |
-          ambistory changes --base "$BASE" --json > "$RUNNER_TEMP/changes.json"
+          # HEAD, not the working tree, where the step above has brought some stages up to date.
+          ambistory changes HEAD --base "$BASE" --json > "$RUNNER_TEMP/changes.json"
           jq -r .markdown "$RUNNER_TEMP/changes.json" | tee "$RUNNER_TEMP/changes.md" >> "$GITHUB_STEP_SUMMARY"
           echo "stale=$(jq -c .stale "$RUNNER_TEMP/changes.json")" >> "$GITHUB_OUTPUT"
       - uses: actions/upload-artifact@v4
@@ -47,14 +48,22 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
-        run: gh pr comment "$NUMBER" --edit-last --create-if-none --body-file "$RUNNER_TEMP/changes.md"
+        # Found by its marker, since other workflows comment under the same name.
+        run: |
+          marker='<!-- ambistory changes -->'
+          echo "$marker" | cat - "$RUNNER_TEMP/changes.md" > "$RUNNER_TEMP/comment.md"
+          comments="repos/$GITHUB_REPOSITORY/issues/$NUMBER/comments"
+          own=$(gh api --paginate "$comments" | jq -rs --arg marker "$marker" \
+            'add | map(select(.user.login == "github-actions[bot]" and (.body | startswith($marker)))) | last | .url // ""')
+          gh api --silent --method "$([ -n "$own" ] && echo PATCH || echo POST)" "${own:-$comments}" -F "body=@$RUNNER_TEMP/comment.md"
 
   results-are-current:
     needs: compare
+    if: always() # a skipped check would count as a pass
     runs-on: ubuntu-latest
     steps:
       - env:
-          STALE: ${{ needs.compare.outputs.stale }}
+          STALE: ${{ needs.compare.outputs.stale || 'unknown, since the comparison failed' }}
         run: |
           echo "Results that this pull request made stale: $STALE"
           test "$STALE" = "[]"

@@ -3,56 +3,74 @@
 import json
 import sys
 from argparse import Namespace
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
-from flows.staleness import stale_stages
-
-from ..core import paths
+from ..core.errors import UserError
 from ..core.files import write_text
+from ..html.comparison import parameter_diff, sentence_of
 from ..html.render import render
-from ..results.changes import changed_parameters, changed_scores
+from ..results.changes import UNTOUCHED, changed_parameters, changed_scores
 from ..results.leaderboard import is_sample
-from ..results.snapshot import CALIBRATED, Snapshot
+from ..results.snapshot import Snapshot
 from ..results.splits import Split
+from ..workspace import paths
+from ..workspace.git import branching_point
+from ..workspace.staleness import stale_files, stale_stages
 
-DEV_ROW_SUFFIXES = {"score_dev": "", "calibrate_dev": CALIBRATED}
 
-
-def results_of(stages: list[str]) -> list[str]:
-    """Systems by name, and `report`."""
+def results_of(stages: Iterable[str]) -> list[str]:
+    """Rows by name, and stages such as `report`."""
     return list(dict.fromkeys(stage.rpartition("@")[2] for stage in stages))
 
 
-def dev_rows_of(stages: list[str]) -> list[str]:
-    """An experiment on dev alone leaves a system's test results stale, but not its dev score."""
-    parts = (stage.partition("@") for stage in stages)
-    return [name + DEV_ROW_SUFFIXES[kind] for kind, _, name in parts if kind in DEV_ROW_SUFFIXES]
+def inherited_causes(base: Snapshot) -> set[str]:
+    """What was stale before this change. A change to a stale stage's inputs is a new cause."""
+    with suppress(UserError):  # a base that cannot be planned excuses nothing
+        if base.results:
+            return {c for stage in stale_stages(Path(), base.commit).values() for c in stage.causes}
+    return set()
 
 
 def main(arguments: Namespace) -> None:
-    base, head = Snapshot(arguments.base), Snapshot(arguments.revision)
-    prepared = paths.prepared("dev").is_file()
-    changes = changed_scores(base, head, Split("dev") if prepared else None)
+    head, base = Snapshot(arguments.revision), Snapshot(arguments.base)
+    fork = branching_point(Path(), arguments.base, head.commit or "HEAD")
+    if fork and fork != base.commit:
+        base = Snapshot(fork)
+        base.label = f"{arguments.base} at the branching point"
+    changes = changed_scores(base, head, Split("dev") if paths.prepared("dev").is_file() else None)
     stages = stale_stages(Path(), head.commit)
-    stale = results_of(stages)
-    already = results_of(stale_stages(Path(), base.commit)) if stale and base.results else []
-    values = {
+    inherited = inherited_causes(base) if stages else set()
+    stale = results_of(name for name, stage in stages.items() if stage.causes - inherited)
+    files = stale_files(stages)
+    values: dict[str, Any] = {
         "base": base.label,
         "head": head.label,
+        "base_commit": base.commit,
+        "head_commit": head.commit,
         "has_base": bool(base.results),
         "sample": is_sample(head),
         "parameters": changed_parameters(base, head) if base.results else [],
-        "stale": [name for name in stale if name not in already],
-        "already_stale": [name for name in stale if name in already],
-        "stale_on_dev": dev_rows_of(stages),
+        "stale": stale,
+        "already_stale": [name for name in results_of(stages) if name not in stale],
+        # An experiment on dev alone leaves a system's test results stale, but not its dev score.
+        "stale_on_dev": [name for name in head.results if paths.predictions(name, "dev") in files],
     }
-    markdown = render("changes.md", changes=changes, **values)
-    write_text(paths.REPORTS / "changes.html", render("changes.html", changes=changes, **values))
+    shown = values | {
+        "changes": [change for change in changes if change.verdict != UNTOUCHED],
+        "untouched": [change.name for change in changes if change.verdict == UNTOUCHED],
+        "sentence": sentence_of(changes, bool(base.results)),
+        "diff": parameter_diff(values["parameters"]),
+    }
+    markdown = render("changes.md", **shown)
+    write_text(paths.REPORTS / "changes.html", render("changes.html", **shown))
     if arguments.json:
         values |= {"changes": [asdict(change) for change in changes], "markdown": markdown}
         print(json.dumps(values, default=str))
     else:
         print(markdown, end="")
-    if arguments.check and values["stale"]:
+    if arguments.check and stale:
         sys.exit("error: some results are stale: run `make update`, and commit them")

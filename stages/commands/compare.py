@@ -2,28 +2,28 @@
 
 import json
 from argparse import Namespace
+from dataclasses import asdict
 
-from ..core.errors import UserError
-from ..inputs.gold import read_gold
-from ..inputs.predictions import read_predictions
-from ..results.intervals import Bootstrap
+from ..results.intervals import METRICS
+from ..results.scoring import Difference, compare
+
+
+def describe(found: Difference) -> str:
+    if found.difference is None:
+        return "undefined: one side is constant, so it has no Spearman correlation"
+    if found.low is None:
+        return f"{found.difference:+.4f}, with too few homonyms for an interval"
+    return (
+        f"{found.difference:+.4f}, 95% interval {found.low:+.4f} to {found.high:+.4f},"
+        f" p = {found.p:.3f}: B is {found.verdict}"
+    )
 
 
 def main(arguments: Namespace) -> None:
-    gold = read_gold(arguments.gold)
-    if gold.homonyms is None:
-        raise UserError(f"{gold.name} has no homonyms to resample: give the corpus file as --gold")
-    first, second = (read_predictions(path, gold) for path in (arguments.a, arguments.b))
-    found = Bootstrap(gold.labels, gold.homonyms).difference(first, second)
+    found = compare(arguments.a, arguments.b, arguments.gold)
     if arguments.json:
-        print(json.dumps({"difference": found.value, "low": found.low, "high": found.high}))
-    elif found.value is None:
-        print("B - A is undefined: one side is constant, so it has no Spearman correlation")
-    elif found.low is None:
-        print(f"B - A = {found.value:+.4f} combined, with too few homonyms for an interval")
-    else:
-        print(
-            f"B - A = {found.value:+.4f} combined, 95% interval {found.low:+.4f} to"
-            f" {found.high:+.4f}: B is {found.verdict}\n"
-            "The interval resamples homonyms, and leaves out variation between seeds."
-        )
+        print(json.dumps(asdict(found)))
+        return
+    for metric in METRICS:
+        print(f"{metric:10}B - A = {describe(getattr(found, metric))}")
+    print("The intervals resample homonyms, and leave out variation between seeds.")

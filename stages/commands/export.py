@@ -1,104 +1,102 @@
 """`ambistory export`"""
 
-import csv
 import io
+import json
 import re
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from ..core.errors import UserError
-from ..core.files import write_json, write_text
-from ..html import charts
-from ..html.figures import overview, system_figures
-from ..html.render import number, render
+from matplotlib.figure import Figure
+
+from ..core.errors import UserError, warn
+from ..core.files import json_text, staged
+from ..html.drawing import NARROW, styled
+from ..html.figures import ablation_figure, overview, system_figures
+from ..html.tables import ablation_tables, against, leaderboard_tables
 from ..results.ablation import ablations
-from ..results.intervals import Estimate
 from ..results.leaderboard import is_sample, leaderboard
+from ..results.rows import declared_rows, find_row
 from ..results.snapshot import Snapshot
 from ..results.splits import scored_splits
+from ..results.standing import Standing
 
-Row = dict[str, Any]
-
-
-def spreadsheet_text(value: object) -> object:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) else value
+PROVENANCE = "provenance.json"
+OURS = re.compile(r"(figures/)?[\w-]+\.(tex|csv|pdf)")
 
 
-def latex_cell(value: object) -> str:
-    if isinstance(value, Estimate):
-        bounds = "" if value.low is None else f" ({number(value.low)}, {number(value.high)})"
-        return number(value.value) + bounds
-    return number(value) if value is None or isinstance(value, float) else str(value)
+def chosen_names(arguments: Namespace, snapshot: Snapshot) -> list[str]:
+    rows = declared_rows(snapshot.params)
+    names = arguments.systems.replace(",", " ").split() if arguments.systems else list(rows)
+    names += [arguments.baseline] if arguments.baseline else []
+    return list(dict.fromkeys(find_row(rows, name).name for name in names))
 
 
-def write_table(stem: Path, rows: list[Row]) -> None:
-    header = list(dict.fromkeys(column for row in rows for column in row))
-    cells = [[latex_cell(row.get(column)) for column in header] for row in rows]
-    titles = [column.replace("_", " ") for column in header]
-    write_text(stem.with_suffix(".tex"), render("table.tex", header=titles, rows=cells))
-    flat: list[Row] = [{} for _ in rows]
-    for row, spread in zip(rows, flat, strict=True):
-        for column, value in row.items():
-            spread[column] = value.value if isinstance(value, Estimate) else spreadsheet_text(value)
-            if isinstance(value, Estimate):
-                spread |= {f"{column}_low": value.low, f"{column}_high": value.high}
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(column for row in flat for column in row)))
-    writer.writeheader()
-    writer.writerows(flat)
-    write_text(stem.with_suffix(".csv"), text.getvalue())
+def pdf_of(figure: Figure) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format="pdf", metadata={"CreationDate": None})
+    return file.getvalue()
+
+
+def write_files(folder: Path, files: dict[str, bytes]) -> None:
+    """What the last export wrote here and this one does not is deleted, and nothing else."""
+    earlier: list[str] = []
+    with suppress(OSError, ValueError, KeyError):
+        earlier = json.loads((folder / PROVENANCE).read_bytes())["files"]
+    for name in set(filter(OURS.fullmatch, earlier)) - set(files):
+        (folder / name).unlink(missing_ok=True)
+    for name, content in files.items():
+        with staged(folder / name) as draft:
+            draft.write_bytes(content)
 
 
 def main(arguments: Namespace) -> None:
-    folder, snapshot, splits = arguments.dir, Snapshot(), scored_splits()
-    if not (entries := leaderboard(snapshot, splits)):
-        raise UserError("there are no results to export: run `dvc repro`")
-    rows = [
-        {
-            "system": entry.name,
-            "profile": entry.run["profile"],
-            **{
-                f"{split}_{metric}": estimate
-                for split, scores in entry.scores.items()
-                for metric, estimate in scores.items()
-            },
-            "published_test_combined": entry.published and entry.published.combined,
-        }
-        for entry in entries
+    names = chosen_names(arguments, Snapshot())
+    both = scored_splits()
+    splits = {name: split for name, split in both.items() if arguments.split in (None, name)}
+    standing = Standing.of(Path())
+    snapshot, stale = standing.snapshot, standing.describe_stale(names, splits)
+    entries = leaderboard(snapshot, both, names)
+    entries = [entry for entry in entries if splits.keys() & entry.scores.keys()]
+    tables = [] if arguments.systems else ablations(snapshot, both)
+    stale += [
+        f"the sweep's {s.name}" for table in tables if not table.current for s in table.settings
     ]
-    write_table(folder / "leaderboard", rows)
-    tables = ablations(snapshot, splits)
-    for position, table in enumerate(tables, 1):
-        rows = [
-            {
-                "setting": setting.name,
-                "seeds": len(setting.seeds),
-                **{f"{split}_mean": setting.mean[split] for split in splits},
-                **{f"{split}_sd": setting.sd[split] for split in splits},
-                **{f"{split}_difference": found for split, found in setting.difference.items()},
-                "published_test_combined": setting.published and setting.published.combined,
-            }
-            for setting in table.settings
-        ]
-        write_table(folder / f"ablation_{position}", rows)
-    (folder / "figures").mkdir(exist_ok=True)
-    with charts.styled():
-        figures = {"leaderboard": overview(entries)}
+    if stale:
+        warn(f"left out as stale: {', '.join(stale)}. Run `ambistory update` or `ambistory sweep`.")
+    baseline = next((entry for entry in entries if entry.name == arguments.baseline), None)
+    if not entries or (arguments.baseline and not baseline):
+        subject = f"{arguments.baseline} has" if entries else "there are"
+        raise UserError(f"{subject} no current results to export: run `ambistory update`")
+    if arguments.systems and (absent := set(names) - {entry.name for entry in entries}):
+        warn(f"{', '.join(sorted(absent))}: no current {' or '.join(splits)} predictions")
+
+    tests = against(baseline, entries, splits) if baseline else {}
+    texts = {"leaderboard": leaderboard_tables(entries, list(splits), baseline, tests)}
+    tables = [table for table in tables if table.current]
+    with styled():
+        figures = {"leaderboard": overview(entries, list(splits), NARROW)}
+        for position, table in enumerate(tables, 1):
+            texts[f"ablation_{position}"] = ablation_tables(table, list(splits))
+            figures[f"ablation_{position}"] = ablation_figure(table, NARROW)
         for entry in entries:
-            name = re.sub(r"[^\w-]", "_", entry.name)
-            for item in system_figures(entry, snapshot, splits):
-                figures[f"{name}_{item.key}"] = item.figure
-        for name, figure in figures.items():
-            if figure:
-                figure.savefig(folder / "figures" / f"{name}.pdf", metadata={"CreationDate": None})
+            stem = re.sub(r"[^\w-]", "_", entry.name)
+            figures |= {
+                f"{stem}_{x.key}": x.figure for x in system_figures(entry, snapshot, splits)
+            }
+        files = {
+            f"figures/{name}.pdf": pdf_of(figure) for name, figure in figures.items() if figure
+        }
+    files |= {name + end: text.encode() for name in texts for end, text in texts[name].items()}
     provenance = {
         "sample": is_sample(snapshot),
-        "intervals": "95%, from resampling homonyms; only the ablation's also cover seeds",
+        "intervals": "95%, from resampling homonyms; differences also cover seeds, given several",
         "sha256": {split: found["sha256"] for split, found in snapshot.validation.items()},
         "systems": {entry.name: entry.run for entry in entries},
+        "baseline": arguments.baseline,
         "ablations": [{"common": table.common, "reference": table.run} for table in tables],
+        "left_out_as_stale": stale,
+        "files": sorted(files),
     }
-    write_json(folder / "provenance.json", provenance)
-    print(folder)
+    write_files(arguments.dir, files | {PROVENANCE: json_text(provenance).encode()})
+    print(arguments.dir)

@@ -2,19 +2,22 @@
 
 import json
 from argparse import Namespace
+from dataclasses import asdict
 
-from ..core.metrics import score
-from ..inputs.gold import read_gold
-from ..inputs.predictions import read_predictions
+from ..results.intervals import METRICS
+from ..results.scoring import evaluate
 
 
 def main(arguments: Namespace) -> None:
-    gold = read_gold(arguments.gold)
-    scores = score(read_predictions(arguments.file, gold), gold.labels)
+    found = evaluate(arguments.file, arguments.gold)
     if arguments.json:
-        print(json.dumps({**scores, "n": len(gold.ids)}))
+        print(json.dumps(asdict(found)))
         return
-    for metric, value in scores.items():
+    for metric in METRICS:
+        value, bounds = getattr(found, metric), found.intervals.get(metric)
         shown = "undefined, as one side is constant" if value is None else f"{value:.4f}"
-        print(f"{metric:10}{shown}")
-    print(f"{'n':10}{len(gold.ids)}")
+        print(
+            f"{metric:10}{shown}"
+            + ("  95% interval {:.4f} to {:.4f}".format(*bounds) if bounds else "")
+        )
+    print(f"{'n':10}{found.n}")

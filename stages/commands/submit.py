@@ -2,21 +2,42 @@
 
 import zipfile
 from argparse import Namespace
+from pathlib import Path
 
-from ..core import paths
-from ..core.errors import UserError
+from ..core.errors import UserError, first_few
 from ..core.files import staged
+from ..core.stories import TEXT_FIELDS
+from ..core.submission import by_id, format_predictions
 from ..inputs.container import SUBMISSION
-from .rate import rate_file
+from ..inputs.corpus import Corpus, read_corpus
+from ..rating.current import Current
+from ..rating.model import read_stories
+from .corpus import corpus_file
+
+
+def require_same_rows(given: Corpus, test: Corpus) -> None:
+    """The scorer sees only ids, so a rating under another story's id would go unnoticed."""
+    wanted, faults = {row["id"]: row for row in test.rows}, []
+    for row in given.rows:
+        if (true := wanted.pop(row["id"], None)) is None:
+            faults.append(f"{row['place']}: the test set has no id {row['id']:.40}")
+        elif differing := [field for field in TEXT_FIELDS if row[field] != true[field]]:
+            faults.append(f"{row['place']}: its {differing[0]} is not that of test id {row['id']}")
+    if wanted:
+        faults.insert(0, f"{len(wanted)} ids are missing: {first_few(list(wanted))}")
+    if faults:
+        raise UserError(f"{given.name} is not the test set:\n  " + first_few(faults, "\n  "))
 
 
 def main(arguments: Namespace) -> None:
     if arguments.output.suffix != ".zip" or arguments.output.is_dir():
         raise UserError(f"{arguments.output}: --output must name a .zip file")
-    test = arguments.test or paths.raw("test")
-    if not arguments.test and not test.is_file():
-        raise UserError(f"{test} is missing: run `dvc repro fetch`, or name a file with --test")
-    predictions = rate_file(test, arguments.system)
+    with corpus_file("test") as file:
+        test = read_corpus(file)
+    if arguments.test:
+        require_same_rows(read_stories(arguments.test), test)
+    ratings = Current(Path()).model(arguments.system).predict(test.stories)
+    predictions = format_predictions(by_id([row["id"] for row in test.rows], ratings))
     with staged(arguments.output) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(SUBMISSION, predictions, zipfile.ZIP_DEFLATED)
     print(arguments.output)

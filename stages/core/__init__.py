@@ -1,1 +1,1 @@
-"""What every stage may read: parameters, stories and metrics. An edit here retrains all."""
+"""What every stage may read: stories, metrics and errors. An edit here retrains all."""

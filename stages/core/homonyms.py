@@ -17,3 +17,8 @@ def find_homonym(homonym: str, text: str) -> tuple[int, int] | None:
         if match := re.search(rf"(?<!\w){pattern}(?!\w)", text, re.IGNORECASE):
             return match.span()
     return None
+
+
+def homonym_span(homonym: str, sentence: str) -> tuple[int, int]:
+    """Where the homonym is or, if it is missing, the whole sentence."""
+    return find_homonym(homonym, sentence) or (0, len(sentence))

@@ -1,5 +1,6 @@
 """Rows as systems see them: a story and a sense, with the label kept apart."""
 
+import hashlib
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import NamedTuple
@@ -58,3 +59,8 @@ def read_labels(path: Path) -> list[Label]:
 
 def read_labelled(path: Path) -> Labelled:
     return Labelled(read_stories(path), read_labels(path))
+
+
+def data_hash(train: Labelled, dev: Labelled) -> str:
+    """Of all that training reads, whichever file format held it."""
+    return hashlib.sha256(repr((train, dev)).encode()).hexdigest()

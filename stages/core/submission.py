@@ -2,27 +2,30 @@
 
 import json
 import math
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
 from .errors import UserError
-from .files import write_text
+
+Predictions = dict[str, float]  # by id
 
 
-def format_predictions(ids: Sequence[str], ratings: Sequence[float]) -> str:
-    if len(ids) != len(ratings):
-        raise UserError(f"the system gave {len(ratings)} ratings for {len(ids)} rows")
-    lines = []
-    for row, rating in zip(ids, ratings, strict=True):
+def rounded(ratings: Sequence[float], rows: Sequence[str]) -> list[float]:
+    """A system's ratings as they are published. `rows` names them, should one be no number."""
+    if len(rows) != len(ratings):
+        raise UserError(f"the system gave {len(ratings)} ratings for {len(rows)} rows")
+    for row, rating in zip(rows, ratings, strict=True):
         if not math.isfinite(rating):
             raise UserError(f"the system rated row {row} as {rating}")
-        lines.append(json.dumps({"id": row, "prediction": round(float(rating), 6)}) + "\n")
-    return "".join(lines)
+    return [round(float(rating), 6) for rating in ratings]
 
 
-def write_predictions(path: Path, ids: Sequence[str], ratings: Sequence[float]) -> None:
-    write_text(path, format_predictions(ids, ratings))
+def by_id(ids: Sequence[str], ratings: Sequence[float]) -> Predictions:
+    return dict(zip(ids, rounded(ratings, ids), strict=True))
 
 
-def parse_predictions(text: str) -> dict[str, float]:
+def format_predictions(predictions: Mapping[str, float]) -> str:
+    return "".join(json.dumps({"id": i, "prediction": p}) + "\n" for i, p in predictions.items())
+
+
+def parse_predictions(text: str) -> Predictions:
     return {row["id"]: row["prediction"] for row in map(json.loads, text.splitlines())}

@@ -1,29 +1,75 @@
 """The report, its summary and the story explorer."""
 
+from collections.abc import Callable
 from functools import partial
 
-from ..core import paths
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
 from ..results.ablation import ablations
+from ..results.cost import training_minutes
 from ..results.leaderboard import Entry, is_sample
+from ..results.published import HUMAN_SPEARMAN, LANDMARKS
 from ..results.snapshot import Snapshot
 from ..results.splits import Split
-from .charts import styled
-from .figures import overview, system_figures
+from ..workspace import paths
+from . import charts
+from .board import board_of
+from .drawing import NARROW, WIDE, as_svg, styled
+from .figures import ablation_figure, overview, system_figures
 from .render import render
 
 
+def both_widths(draw: Callable[[float], Figure | None]) -> dict[str, Markup]:
+    """A wide chart's text would be too small on a phone, so a page holds two and shows one."""
+    figures = {"narrow": draw(NARROW), "wide": draw(WIDE)}
+    return {name: Markup(as_svg(figure)) for name, figure in figures.items() if figure}
+
+
+def costs_of(entries: list[Entry], snapshot: Snapshot) -> dict[str, tuple[float, float]]:
+    """Estimated minutes and the dev score, by row."""
+    sizes = {split: found["rows"] for split, found in snapshot.validation.items()}
+    sizes["train"] += sum(file["rows"] for file in extra_files(snapshot).values())
+    sizes["pairs"] = (snapshot.json(paths.PAIR_COUNTS) or {}).get("total", 0)
+    costs = {}
+    for entry in (entry for entry in entries if entry.ranked):
+        first_phase = snapshot.json(paths.record(entry.name, "pretraining"))
+        minutes = training_minutes(entry.run, sizes, first_phase)
+        if minutes and (score := entry.scores["dev"]["combined"].value) is not None:
+            costs[entry.name] = minutes, score
+    return costs
+
+
+def extra_files(snapshot: Snapshot) -> dict[str, dict[str, int]]:
+    return snapshot.json(paths.SOURCES)["extra_train"]
+
+
 def report_page(entries: list[Entry], snapshot: Snapshot, splits: dict[str, Split]) -> str:
+    board = board_of(entries, splits)
+    costs, ranked = costs_of(board.unfolded, snapshot), [e for e in board.unfolded if e.ranked]
+
+    def figures(entry: Entry) -> list[tuple[str, Markup]]:
+        found = system_figures(entry, snapshot, splits)
+        return [(item.caption, Markup(as_svg(item.figure))) for item in found]
+
     with styled():
         return render(
             "index.html",
             entries=entries,
+            board=board,
             splits=splits,
             sample=is_sample(snapshot),
-            overview=overview(entries),
-            figures=partial(system_figures, snapshot=snapshot, splits=splits),
+            landmarks=LANDMARKS,
+            human_spearman=HUMAN_SPEARMAN,
+            overview=both_widths(partial(overview, ranked, list(splits))),
+            costs=costs,
+            cost_chart=both_widths(partial(charts.cost, costs)) if costs else {},
+            figures=figures,
             pretraining=lambda name: snapshot.json(paths.record(name, "pretraining")),
             ablations=ablations(snapshot, splits),
+            ablation_chart=lambda table: both_widths(partial(ablation_figure, table)),
             validation=snapshot.validation,
+            extras=extra_files(snapshot),
             pairs=snapshot.json(paths.PAIR_COUNTS),
             synonyms=snapshot.json(paths.SYNONYM_COVERAGE),
         )

@@ -1,14 +1,15 @@
 """Filling templates. Whatever a template prints is escaped for its format unless marked safe."""
 
+import io
 import re
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
+from ruamel.yaml import YAML
 
 from ..results.intervals import Estimate
-from .charts import as_svg
 
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "−": "$-$", "–": "--"}
@@ -35,6 +36,20 @@ def escape_markdown(value: object) -> str:
     return text.replace("@", "@&#8203;")
 
 
+def fenced(text: str, language: str) -> Markup:
+    """A Markdown code block that nothing in the text can close."""
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return Markup(f"{fence}{language}\n{text.rstrip()}\n{fence}")
+
+
+def as_yaml(value: object) -> str:
+    """On one line, as it could be given to `dvc exp run -S`."""
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.default_flow_style, yaml.width = True, 10**6
+    yaml.dump([value], text)
+    return " ".join(text.getvalue().split())[1:-1]
+
+
 def escape_latex(value: object) -> str:
     return "".join(LATEX.get(character, character) for character in str(value))
 
@@ -50,6 +65,10 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"number": number, "interval": interval}
-    environment.filters["svg"] = lambda figure: Markup(as_svg(figure))
+    environment.filters |= {
+        "number": number,
+        "interval": interval,
+        "yaml": as_yaml,
+        "fenced": fenced,
+    }
     return environment.get_template(template).render(**values)

@@ -122,10 +122,10 @@ def _add(records: Records, place: str, row: object, key: object = None) -> None:
 
 
 def _from_lines(name: str, text: str) -> Records:
-    records, broken, blank = Records(name, "JSON Lines"), [], []
+    records, broken, blank = Records(name, "JSON Lines"), [], 0
     for number, line in enumerate(text_lines(text), 1):
         if not line.strip():
-            blank = blank or [f"no blank line, and line {number} is one"]
+            blank = blank or number
             continue
         try:
             _add(records, f"line {number}", _parse(name, line))
@@ -136,5 +136,6 @@ def _from_lines(name: str, text: str) -> Records:
     if broken:
         count = "1 line is" if len(broken) == 1 else f"{len(broken)} lines are"
         raise UserError(f"{name}: {count} not JSON:\n  " + first_few(broken, "\n  "))
-    records.departures += blank
+    if blank:
+        records.departures.append(f"no blank line, and line {blank} is one")
     return records

@@ -30,8 +30,13 @@ def as_table(corpus: Corpus) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=SCHEMA.names, dtype=object)
 
 
-def write_table(path: Path, frame: pd.DataFrame, schema: pa.Schema = SCHEMA) -> None:
+def write_table(
+    path: Path,
+    frame: pd.DataFrame,
+    schema: pa.Schema = SCHEMA,
+    metadata: dict[str, str] | None = None,
+) -> None:
     table = pa.Table.from_pandas(frame, schema, preserve_index=False)
     with staged(path) as draft:
         # Without pandas' version in the file, upgrading pandas retrains nothing.
-        pq.write_table(table.replace_schema_metadata(), draft)
+        pq.write_table(table.replace_schema_metadata(metadata), draft)

@@ -8,7 +8,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..core import paths
 from ..core.errors import UserError
 
 MAX_SYNONYMS = 4
@@ -64,7 +63,12 @@ class Synonyms(dict[str, list[str]]):
     """The cache, which looks up a homonym that it does not hold."""
 
     def __init__(self) -> None:
-        super().__init__(json.loads(paths.SYNONYMS.read_bytes()) if paths.SYNONYMS.exists() else {})
+        self.looked_up: dict[str, list[str]] = {}
+
+    def read(self, cache: Path | None) -> None:
+        if cache and cache.is_file():
+            self.update(json.loads(cache.read_bytes()))
 
     def __missing__(self, homonym: str) -> list[str]:
-        return self.setdefault(homonym, look_up(homonym))
+        self[homonym] = self.looked_up[homonym] = look_up(homonym)
+        return self[homonym]

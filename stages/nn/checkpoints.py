@@ -1,5 +1,6 @@
 """Loading pretrained encoders at a recorded revision."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Annotated, Any
 import torch
 from pydantic import Field
 
-from ..core.errors import UserError
+from ..core.errors import DOWNLOAD_FAILED, UserError
 from ..core.params import Strict
 
 DROPOUT_SETTINGS = (
@@ -34,19 +35,39 @@ def locate(checkpoint: str) -> tuple[str, str | None]:
     return name, revision or None
 
 
+def _is_passing_fault(error: BaseException | None) -> bool:
+    """Whether the hub was out of reach or overloaded, rather than lacking the checkpoint."""
+    while error:
+        status = getattr(getattr(error, "response", None), "status_code", 0)
+        # By name, since the hub's client has changed its HTTP library before.
+        if status == 429 or status >= 500 or "TransportError" in str(type(error).__mro__):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
+
+
 @contextmanager
 def loading(checkpoint: str) -> Iterator[tuple[str, str | None]]:
     # Imported late, so that checking settings stays quick.
     from transformers.utils import logging
 
     # Transformers lists every weight that we leave out on purpose; `load_encoder` checks the rest.
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
         yield locate(checkpoint)
-    except (OSError, ValueError) as error:
+    except Exception as error:
         cause = str(error).strip().partition("\n")[0]
-        raise UserError(f"cannot load the checkpoint {checkpoint}: {cause}") from None
+        if _is_passing_fault(error):
+            raise UserError(f"{DOWNLOAD_FAILED}: the checkpoint {checkpoint}: {cause}") from None
+        if isinstance(error, OSError | ValueError):
+            raise UserError(f"cannot load the checkpoint {checkpoint}: {cause}") from None
+        raise
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
 
 
 def pin(checkpoint: str) -> str:
@@ -64,7 +85,7 @@ def load_tokenizer(checkpoint: str) -> Any:
     from transformers import AutoTokenizer
 
     with loading(checkpoint) as (name, revision):
-        return AutoTokenizer.from_pretrained(name, revision=revision)
+        return AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
 
 
 def load_encoder(checkpoint: str, dropout: float = 0.0, layers: int | None = None) -> Any:
@@ -72,17 +93,28 @@ def load_encoder(checkpoint: str, dropout: float = 0.0, layers: int | None = Non
     from transformers import AutoConfig, AutoModel
 
     with loading(checkpoint) as (name, revision):
-        config = AutoConfig.from_pretrained(name, revision=revision)
+        config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
         if layers is not None:
             if layers > config.num_hidden_layers:
                 raise ValueError(f"it has {config.num_hidden_layers} layers, not {layers}")
             config.num_hidden_layers = layers
         config.update({key: dropout for key in DROPOUT_SETTINGS if hasattr(config, key)})
         model, report = AutoModel.from_pretrained(
-            name, revision=revision, config=config, dtype=torch.float32, output_loading_info=True
+            name,
+            revision=revision,
+            config=config,
+            dtype=torch.float32,
+            output_loading_info=True,
+            trust_remote_code=False,
         )
         if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
             raise ValueError(f"it lacks {len(missing)} weights, such as {missing[0]}")
     if hasattr(model, "pooler"):
         model.pooler = None
     return model
+
+
+def layer_parameters(network: torch.nn.Module) -> int:
+    """The pretrained weights in the encoder's layers, which is what each token costs."""
+    in_a_layer = re.compile(r"(?!.*lora_).*\b(layer|layers|block)\.\d+\.")
+    return sum(p.numel() for name, p in network.named_parameters() if in_a_layer.match(name))

@@ -4,6 +4,8 @@ import math
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
 import torch
@@ -19,6 +21,8 @@ from .resume import ResumeState
 from .runtime import Runtime
 
 E = TypeVar("E")
+
+LOSS_POINTS = 60  # in a run's record, however many steps it took
 
 
 class TrainingConfig(Strict):
@@ -72,6 +76,13 @@ def rate_factor(config: TrainingConfig, step: int, steps: int) -> float:
     if config.scheduler == "constant":
         return 1.0
     return (1 + math.cos(math.pi * (step - warmup) / (steps - warmup))) / 2
+
+
+def mean_losses(marks: Sequence[tuple[float, int]], parts: int) -> list[float]:
+    """The loss in each of up to `parts` even stretches, from running totals and counts."""
+    steps = len(marks) - 1
+    ends = [marks[i] for i in sorted({steps * part // parts for part in range(parts + 1)})]
+    return [round((b - a) / (n - m), 4) for (a, m), (b, n) in pairwise(ends)]
 
 
 class Tally:
@@ -149,17 +160,23 @@ class Trainer(Generic[E]):
         return {name: p.detach().to("cpu", copy=True) for name, p in self.trained.items()}
 
     def fit(
-        self, name: str, seed: int, train: Sequence[E], dev: Sequence[E], facts: object
+        self,
+        name: str,
+        seed: int,
+        train: Sequence[E],
+        dev: Sequence[E],
+        facts: object,
+        resume_in: Path | None = None,
     ) -> dict[str, Any]:
         """Train, leave the network at its best epoch on dev, and return the curves.
 
-        `facts` is whatever else determines the run, for the key of its resume state.
+        `facts` is whatever else determines the run, for the key of its state in `resume_in`.
         """
         task, config = self.task, self.config
         step_size = config.batch_size * config.accumulation
         per_epoch = min(math.ceil(len(train) / step_size), config.max_steps or sys.maxsize)
         steps = per_epoch * config.epochs
-        resume = ResumeState(name, (facts, seed, config, *train, *dev), task.network)
+        resume = ResumeState(resume_in, name, (facts, seed, config, *train, *dev), task.network)
         state: dict[str, Any] = {"curves": [], "best_merit": -math.inf, "chosen_epoch": 0}
         if saved := resume.read():
             task.network.load_state_dict(saved.pop("weights"), strict=False)
@@ -181,15 +198,17 @@ class Trainer(Generic[E]):
                 # Seeding each epoch afresh is what makes a resumed run equal an unbroken one.
                 torch.manual_seed((seed + 1) * 1_000_003 + epoch)
                 task.network.train()
-                seen = Tally()
+                seen, marks = Tally(), [(0.0, 0)]
                 batches = shuffled_batches(train, step_size, task.length)[:per_epoch]
                 for step, batch in enumerate(batches, start=epoch * per_epoch):
                     progress = Progress(epoch, config.epochs, step, steps)
                     self.step(batch, progress, seen)
+                    marks.append((seen.total, seen.count))
                     bar.update()
                 held_out = self.evaluate(dev, progress)
                 point = {**seen.summary("train"), **held_out.summary("dev"), **seen.notes}
-                curves.append({"epoch": epoch + 1, **point})
+                losses = mean_losses(marks, max(LOSS_POINTS // config.epochs, 1))
+                curves.append({"epoch": epoch + 1, "step": step + 1, **point, "losses": losses})
                 shown = ", ".join(f"{k} {v:.3f}" for k, v in point.items() if v is not None)
                 bar.write(f"{name}: epoch {epoch + 1}: {shown}", file=sys.stderr)
                 weights = self.weights()

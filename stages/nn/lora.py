@@ -69,10 +69,13 @@ class LoraEncoder(nn.Module):
         self.layers = PackedLayers(model, runtime.dtype)
         self.frozen, self.runtime = config.frozen_layers, runtime
         self.width: int = model.config.hidden_size
-        self.identity = f"{config.checkpoint}, {self.frozen} layers, {runtime.precision}"
+        self.checkpoint = config.checkpoint
         self.read_cache([])
 
-    def read_cache(self, folders: Iterable[Path]) -> None:
+    def read_cache(self, folders: Iterable[Path], contents: str = "") -> None:
+        """A checkpoint that is a folder is known by the hash of its `contents`, not by its name."""
+        source = contents or self.checkpoint
+        self.identity = f"{source}, {self.frozen} layers, {self.runtime.precision}"
         self.cache = StateCache(folders, self.identity, self.width)
 
     def write_cache(self, folder: Path, rows: Iterable[Tokens]) -> None:

@@ -1,14 +1,14 @@
 """The sweep's runs as tables: mean and spread over seeds, and the difference from a reference."""
 
-import statistics
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from ..core import paths
-from ..core.metrics import score
+from ..core.errors import UserError, warn
 from ..core.submission import parse_predictions
-from .intervals import Estimate
+from ..workspace import paths
+from ..workspace.sweeps import planned_runs
+from .intervals import Estimate, Spread
 from .leaderboard import is_sample
 from .published import Published, published
 from .snapshot import Snapshot
@@ -20,10 +20,11 @@ Run = dict[str, Any]
 @dataclass(frozen=True)
 class Setting:
     name: str
-    seeds: list[int]
-    mean: dict[str, float | None]  # of the combined score, by split
-    sd: dict[str, float | None]
-    difference: dict[str, Estimate]  # empty for the reference
+    run: Run  # its first
+    scores: dict[str, Spread]  # by split, for those that all of its runs have
+    # The two below are empty for the reference.
+    against: dict[str, tuple[Spread, Spread]]  # the reference and this, at the seeds they share
+    difference: dict[str, Estimate]
     covers_seeds: bool
     published: Published | None
 
@@ -36,38 +37,69 @@ class Ablation:
     common: list[str]
     reference: str
     settings: list[Setting]
+    current: bool
+
+    def named(self, verdict: str) -> list[str]:
+        """The settings with this verdict on dev."""
+        others = self.settings[1:]
+        return [setting.name for setting in others if setting.difference["dev"].verdict == verdict]
+
+    @property
+    def largest_difference(self) -> float | None:
+        values = (setting.difference["dev"].value for setting in self.settings[1:])
+        return max((abs(value) for value in values if value is not None), default=None)
+
+    @property
+    def splits(self) -> list[str]:
+        return list(dict.fromkeys(split for setting in self.settings for split in setting.scores))
 
 
 def ablations(snapshot: Snapshot, splits: dict[str, Split]) -> list[Ablation]:
-    tables: dict[object, dict[object, list[Run]]] = defaultdict(lambda: defaultdict(list))
-    checksums = {split: snapshot.validation[split]["sha256"] for split in splits}
-    for path in sorted(paths.SWEEPS.glob("*/settings.json")):
+    """Current tables first."""
+    if not (files := sorted((snapshot.root / paths.SWEEPS).glob("*/settings.json"))):
+        return []
+    try:
+        planned = {run.input_hash: run for run in planned_runs(snapshot.root)[0]}
+    except UserError as error:
+        warn(f"the sweep's runs count as out of date: {error}")
+        planned = {}
+    tables: dict[tuple[Any, ...], dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
+    for path in (file.relative_to(snapshot.root) for file in files):
         run = snapshot.json(path)
-        if checksums.items() <= run["sha256"].items():
-            for name, split in splits.items():
-                text = snapshot.text(path.with_name(f"{name}.jsonl")) or ""
+        for name, split in splits.items():
+            text = snapshot.text(path.with_name(f"{name}.jsonl"))
+            if text and run["sha256"][name] == snapshot.validation[name]["sha256"]:
                 run[name] = split.ordered(parse_predictions(text))
-            shared = (run["conditions"], run["run"].get("device"), run["run"].get("precision"))
-            tables[shared][run["setting"], *run["overrides"]].append(run)
-    return [_table(list(table.values()), snapshot, splits) for table in tables.values()]
+        if now := planned.get(run["input_hash"]):
+            run |= {"conditions": now.conditions, "common": now.common}
+        if "dev" in run:
+            hardware = run["run"].get("device"), run["run"].get("precision")
+            tables[not now, run["conditions"], *hardware][run["setting"]].append(run)
+    return [
+        _table(list(tables[key].values()), snapshot, splits, current=not key[0])
+        for key in sorted(tables, key=lambda key: key[0])
+    ]
 
 
-def _table(groups: list[list[Run]], snapshot: Snapshot, splits: dict[str, Split]) -> Ablation:
+def _table(
+    groups: list[list[Run]], snapshot: Snapshot, splits: dict[str, Split], current: bool
+) -> Ablation:
     groups.sort(key=lambda runs: runs[0]["setting"] != snapshot.params["sweep"]["reference"])
     reference, settings = groups[0], []
+
+    def by_seed(runs: list[Run], split: str) -> dict[int, list[float]]:
+        return {run["seed"]: run[split] for run in runs if all(split in other for other in runs)}
+
     for runs in groups:
-        mean: dict[str, float | None] = dict.fromkeys(splits)
-        sd, difference = dict(mean), {}
+        scores, against, difference = {}, {}, {}
         for name, split in splits.items():
-            scores = [score(run[name], split.labels)["combined"] for run in runs]
-            if len(defined := [value for value in scores if value is not None]) == len(runs):
-                mean[name] = statistics.mean(defined)
-                sd[name] = statistics.stdev(defined) if len(runs) > 1 else None
-            if runs is not reference:
-                sides = ({run["seed"]: run[name] for run in side} for side in (reference, runs))
-                difference[name] = split.bootstrap.difference_over_seeds(*sides)
-        theirs = None if is_sample(snapshot) else published(runs[0]["run"])
-        seeds, covers = sorted(run["seed"] for run in runs), len(runs) + len(reference) > 2
-        settings.append(Setting(runs[0]["setting"], seeds, mean, sd, difference, covers, theirs))
+            if own := by_seed(runs, name):
+                scores[name] = split.bootstrap.spread(own)
+                if runs is not reference and (other := by_seed(reference, name)):
+                    against[name] = split.bootstrap.compared_means(other, own)
+                    difference[name] = split.bootstrap.difference_over_seeds(other, own)
+        run, covers = runs[0], len(runs) + len(reference) > 2
+        theirs = None if is_sample(snapshot) else published(run["run"])
+        settings.append(Setting(run["setting"], run, scores, against, difference, covers, theirs))
     first = reference[0]
-    return Ablation(first["run"], first["common"], first["setting"], settings)
+    return Ablation(first["run"], first["common"], first["setting"], settings, current)

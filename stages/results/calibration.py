@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import expit
 
 from ..core.stories import Label
+from .folds import out_of_fold
 
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 GRID = np.arange(50, 251) / 50
 # Accuracy is blurred by this many rating points, or the map would fit single rows' boundaries.
 BLUR = 0.15
-FOLDS = 5
 
 
 class Calibration(TypedDict):
@@ -51,10 +51,9 @@ def cross_validated(
     ratings: Sequence[float], labels: Sequence[Label], homonyms: Sequence[str]
 ) -> list[float]:
     """Each row through a map that saw none of its homonym's labels."""
-    folds = np.unique([homonym.lower() for homonym in homonyms], return_inverse=True)[1] % FOLDS
-    result = np.array(ratings, dtype=float)
-    for fold in np.unique(folds):
-        if seen := np.flatnonzero(folds != fold).tolist():
-            calibration = fit([ratings[i] for i in seen], [labels[i] for i in seen])
-            result[folds == fold] = apply(calibration, result[folds == fold].tolist())
-    return result.tolist()
+
+    def predict(seen: list[int], held: list[int]) -> list[float]:
+        calibration = fit([ratings[i] for i in seen], [labels[i] for i in seen])
+        return apply(calibration, [ratings[i] for i in held])
+
+    return out_of_fold(homonyms, ratings, predict)

@@ -1,16 +1,16 @@
-"""What changed between two snapshots: parameters, and each system's dev score."""
+"""What changed between two snapshots: parameters, and each row's dev score."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ..core import paths
+from ..core.params import leaves
+from ..workspace import paths
 from .intervals import Estimate
 from .snapshot import Result, Snapshot
 from .splits import Split
 
-CONDITIONS = ("data", "profile", "device", "precision")
 ABSENT = "(absent)"
+UNTOUCHED = "not rerun"
 
 
 @dataclass(frozen=True)
@@ -20,18 +20,11 @@ class Change:
     after: float | None
     difference: Estimate
     verdict: str
-
-
-def _leaves(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _leaves(inner, f"{prefix}{key}.")
-    else:
-        yield prefix[:-1], value
+    notes: list[str]  # what else differs, and which seeds the verdict covers
 
 
 def changed_parameters(base: Snapshot, head: Snapshot) -> list[tuple[str, Any, Any]]:
-    before, after = dict(_leaves(base.params)), dict(_leaves(head.params))
+    before, after = leaves(base.params), leaves(head.params)
     rows = [(key, before.get(key, ABSENT), after.get(key, ABSENT)) for key in after | before]
     return [row for row in rows if row[1] != row[2]]
 
@@ -40,41 +33,52 @@ def _dev_checksum(snapshot: Snapshot) -> str | None:
     return snapshot.validation.get("dev", {}).get("sha256")
 
 
-def _obstacle(before: Result, after: Result) -> str | None:
-    differing = [key for key in CONDITIONS if before.run.get(key) != after.run.get(key)]
-    described = [
-        "the data differ"
-        if key == "data"
-        else f"the {key} differs ({before.run.get(key)}, then {after.run.get(key)})"
-        for key in differing
+def _other_differences(before: Result, after: Result) -> list[str]:
+    return [
+        "other training data" if key == "data" else f"{key} {old}, then {new}"
+        for key in ("data", "profile", "device", "precision")
+        if (old := before.run.get(key)) != (new := after.run.get(key))
     ]
-    return ", ".join(described) or None
+
+
+def _committed_score(snapshot: Snapshot, name: str) -> float | None:
+    scores = snapshot.json(paths.record(name, "dev")) if name in snapshot.results else None
+    return (scores or {}).get(name, {}).get("combined")
+
+
+def _change(name: str, base: Snapshot, head: Snapshot, dev: Split | None) -> Change:
+    before, after = base.results.get(name), head.results.get(name)
+    old, new = _committed_score(base, name), _committed_score(head, name)
+    difference = Estimate(None if old is None or new is None else new - old)
+    notes: list[str] = []
+    if before is None or after is None:
+        return Change(name, old, new, difference, "new" if after else "removed", notes)
+    same_gold = _dev_checksum(base) == _dev_checksum(head)
+    if same_gold and replace(before, row=after.row) == after:
+        verdict = UNTOUCHED
+    elif not all("dev" in side.predictions for side in (before, after)):
+        verdict = "no verdict: there are no dev predictions"
+    elif not same_gold:
+        verdict = "no verdict: the dev data differ"
+    elif list(before.by_seed("dev").values()) == list(after.by_seed("dev").values()):
+        verdict = "unchanged"
+    elif dev and all(dev.matches(side.predictions["dev"]) for side in (before, after)):
+        first, second = (dev.by_seed(side.by_seed("dev")) for side in (before, after))
+        difference = dev.bootstrap.difference_over_seeds(first, second)
+        was, now = dev.bootstrap.compared_means(first, second)
+        old, new, verdict = was.mean, now.mean, difference.verdict
+        if len(first) + len(second) > 2:
+            notes.append(f"covers seeds; the means at {', '.join(map(str, now.seeds))}")
+        notes += _other_differences(before, after)
+    else:
+        verdict = "no verdict: their dev data is not in data/prepared"
+    return Change(name, old, new, difference, verdict, notes)
 
 
 def changed_scores(base: Snapshot, head: Snapshot, dev: Split | None) -> list[Change]:
     """`dev` is the working tree's, so it serves only snapshots that were scored on that file."""
-    same_gold = _dev_checksum(base) == _dev_checksum(head) == _dev_checksum(Snapshot())
-    changes = []
-    for name in head.results | base.results:
-        before, after = base.results.get(name), head.results.get(name)
-        old, new = (
-            (side.json(paths.record(name, "dev")) or {name: {}})[name].get("combined")
-            if name in side.results
-            else None
-            for side in (base, head)
-        )
-        difference = Estimate(None if old is None or new is None else new - old)
-        if before is None or after is None:
-            verdict = "new" if after else "removed"
-        elif obstacle := _obstacle(before, after):
-            verdict = f"no verdict: {obstacle}"
-        elif before.predictions["dev"] == after.predictions["dev"]:
-            verdict = "unchanged"
-        elif dev and same_gold and all(dev.matches(r.predictions["dev"]) for r in (before, after)):
-            sides = (dev.ordered(result.predictions["dev"]) for result in (before, after))
-            difference = dev.bootstrap.difference(*sides)
-            verdict = difference.verdict
-        else:
-            verdict = "no verdict: their dev data is not in data/prepared"
-        changes.append(Change(name, old, new, difference, verdict))
-    return sorted(changes, key=lambda change: change.verdict == "unchanged")
+    sources = Snapshot(root=head.root).json(paths.SOURCES)
+    prepared = sources["sha256"]["dev"] if sources else None
+    dev = dev if prepared == _dev_checksum(head) else None
+    changes = [_change(name, base, head, dev) for name in head.results | base.results]
+    return sorted(changes, key=lambda change: change.verdict == UNTOUCHED)

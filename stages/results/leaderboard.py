@@ -1,51 +1,105 @@
-"""Every system's scores with intervals, ordered by dev."""
+"""Every row's scores with intervals, ordered by dev."""
 
 import math
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any
 
-from .intervals import Estimate
+from .intervals import Estimate, Spread
 from .published import Published, published
-from .snapshot import Snapshot
+from .rows import Record, Row
+from .snapshot import Result, Snapshot
 from .splits import Split
 
 
-@dataclass(frozen=True)
+def _with_members(run: Record) -> Iterator[Record]:
+    yield run
+    for member in run.get("members", {}).values():
+        yield from _with_members(member)
+
+
+@dataclass(frozen=True, eq=False)
 class Entry:
-    name: str
-    run: dict[str, Any]
+    row: Row
+    run: Record
     predictions: dict[str, list[float]]
     scores: dict[str, dict[str, Estimate]]  # by split, then metric
+    by_seed: dict[str, dict[int, list[float]]]  # by split
+    seeds: dict[str, Spread]  # by split, for a row with several seeds
     published: Published | None
 
     @property
+    def name(self) -> str:
+        return self.row.name
+
+    @property
+    def ranked(self) -> bool:
+        """A row without dev predictions stands apart, since nothing may be chosen on test."""
+        return "dev" in self.scores
+
+    def minus(self, other: "Entry", split: Split) -> Estimate:
+        """The paired difference in the combined score, over seeds where either has several."""
+        if not all(split.name in entry.by_seed for entry in (self, other)):
+            return Estimate(None)
+        return split.bootstrap.difference_over_seeds(
+            other.by_seed[split.name], self.by_seed[split.name]
+        )
+
+    @property
+    def seed_columns(self) -> dict[str, float | None]:
+        return {
+            f"{split}_{key}": value
+            for split, found in self.seeds.items()
+            for key, value in {
+                "seeds": len(found.seeds),
+                "mean": found.mean,
+                "sd": found.sd,
+            }.items()
+        }
+
+    @property
     def notes(self) -> list[str]:
-        profile, notes = self.run["profile"], []
-        if "checkpoint" in self.run:
-            notes.append(f"{profile} profile" + ("" if profile == "paper" else ", reduced"))
-        if self.run["family"] == "constant":
-            notes.append(f"the floor: always {self.run['rating']}")
-        if self.run.get("reads_other_rows"):
+        run, notes = self.run, []
+        if "checkpoint" in run:
+            reduced = "" if run["profile"] == "paper" else ", reduced"
+            notes.append(f"{run['profile']} profile{reduced}")
+        if run.get("family") == "constant":
+            notes.append(f"the floor: always {run['rating']}")
+        if self.row.kind == "imported":
+            notes.append("imported")
+        if "members" in run:
+            notes.append(" + ".join(f"{w:.2f} × {name}" for name, w in run["weights"].items()))
+        if any(record.get("reads_other_rows") for record in _with_members(run)):
             notes.append("uses other rows' text")
-        if "calibration" in self.run:
-            notes.append("map fitted on dev, so dev is cross-validated")
-        return notes
+        for key, what in (("fitted", "weights"), ("calibration", "map")):
+            if any(record.get(key) for record in _with_members(run)):
+                notes.append(f"{what} fitted on dev, so dev is cross-validated")
+        return [*notes, *filter(None, [self.row.note])]
 
 
 def is_sample(snapshot: Snapshot) -> bool:
     return any(snapshot.validation.get(split, {}).get("sample") for split in ("dev", "test"))
 
 
-def leaderboard(snapshot: Snapshot, splits: dict[str, Split]) -> list[Entry]:
-    entries = []
-    for name, result in snapshot.results.items():
-        found = {split: splits[split].ordered(rows) for split, rows in result.predictions.items()}
-        scores = {split: splits[split].bootstrap.scores(rows) for split, rows in found.items()}
-        theirs = None if is_sample(snapshot) else published(result.run)
-        entries.append(Entry(name, result.run, found, scores, theirs))
+def entry_of(result: Result, snapshot: Snapshot, splits: dict[str, Split]) -> Entry:
+    found = {split: splits[split].ordered(rows) for split, rows in result.predictions.items()}
+    scores = {split: splits[split].bootstrap.scores(rows) for split, rows in found.items()}
+    by_seed = {split: splits[split].by_seed(result.by_seed(split)) for split in found}
+    seeds = {s: splits[s].bootstrap.spread(runs) for s, runs in by_seed.items() if len(runs) > 1}
+    comparable = result.row.kind == "trained" and not is_sample(snapshot)
+    theirs = published(result.run) if comparable else None
+    return Entry(result.row, result.run, found, scores, by_seed, seeds, theirs)
 
-    def rank(entry: Entry) -> tuple[float, str]:
-        combined = entry.scores["dev"]["combined"].value
-        return math.inf if combined is None else -combined, entry.name
+
+def leaderboard(
+    snapshot: Snapshot, splits: dict[str, Split], names: Collection[str] | None = None
+) -> list[Entry]:
+    results = [found for name, found in snapshot.results.items() if names is None or name in names]
+    entries = [entry_of(result, snapshot, splits) for result in results]
+
+    def rank(entry: Entry) -> tuple[bool, float, str]:
+        split = "dev" if entry.ranked else "test"
+        seeds = entry.seeds.get(split)
+        combined = seeds.mean if seeds else entry.scores[split]["combined"].value
+        return not entry.ranked, math.inf if combined is None else -combined, entry.name
 
     return sorted(entries, key=rank)

@@ -43,6 +43,36 @@ DYNAORD = {
 }
 
 
+@dataclass(frozen=True)
+class Landmark:
+    """Another system's combined score on test."""
+
+    name: str
+    combined: float
+    source: str
+    link: str = ""
+
+
+LANDMARKS = [
+    Landmark(
+        "Ten systems, mostly hosted LLMs; 2nd of 79",
+        0.882,
+        "UAlberta",
+        "https://github.com/UAlberta-NLP/SemEval2026-WSP",
+    ),
+    Landmark(
+        "Qwen2.5-32B with three DeBERTas",
+        0.855,
+        "Seronic2001",
+        "https://github.com/Seronic2001/ambistory",
+    ),
+    Landmark("GPT-4o, the organisers' baseline", 0.756, "Zhou et al."),
+    Landmark("DynaOrd", round(DYNAORD[1.0, 0.7, 0.1, 0.4, "mse"].combined, 3), "Khan"),
+    Landmark("ZYC's best, CCE on MPNet", ZYC["cce_mpnet"].combined, "Zhou et al."),
+]
+HUMAN_SPEARMAN = 0.834  # between annotators, by Gehring and Roth
+
+
 def published(run: dict[str, Any]) -> Published | None:
     """The paper's row for a run: for DynaOrd, only if all five loss values match it."""
     if run["name"] == "dynaord":

@@ -1,66 +1,60 @@
 """The committed results of the working tree, or of a branch, commit or DVC experiment."""
 
 import json
-import subprocess
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-
-from ..core import paths
 from ..core.errors import UserError
 from ..core.params import Params
-from ..core.submission import parse_predictions
-
-CALIBRATED = "_calibrated"
+from ..core.submission import Predictions, parse_predictions
+from ..workspace import paths
+from ..workspace.git import find_commit, try_git
+from ..workspace.settings import load_yaml
+from .rows import Record, Row, declared_rows
 
 
 @dataclass(frozen=True)
 class Result:
-    name: str
-    run: dict[str, Any]
-    predictions: dict[str, dict[str, float]]  # by split, then id
+    row: Row
+    run: Record
+    predictions: dict[str, Predictions]  # by split
+    more_seeds: dict[str, dict[int, Predictions]]  # by split, then seed
 
+    @property
+    def seed(self) -> int:
+        return int(self.run.get("seed", self.run.get("settings", {}).get("seed", 0)))
 
-def _git(*arguments: str) -> str | None:
-    done = subprocess.run(["git", *arguments], capture_output=True, encoding="utf-8")
-    return done.stdout if done.returncode == 0 else None
-
-
-def find_commit(revision: str) -> str | None:
-    """Git's own names come first, then the newest DVC experiment of that name."""
-    if commit := _git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}"):
-        return commit.strip()
-    layout = "--format=%(objectname) %(refname:lstrip=-1)"
-    for line in (_git("for-each-ref", "--sort=-committerdate", layout, "refs/exps") or "").split(
-        "\n"
-    ):
-        commit, _, name = line.partition(" ")
-        if commit and name == revision:
-            return commit
-    return None
+    def by_seed(self, split: str) -> dict[int, Predictions]:
+        return {self.seed: self.predictions[split], **self.more_seeds[split]}
 
 
 class Snapshot:
-    def __init__(self, revision: str | None = None) -> None:
-        self.label = revision or "the working tree"
-        self.commit = find_commit(revision) if revision else None
+    def __init__(
+        self, revision: str | None = None, root: Path = Path(), without: Collection[Path] = ()
+    ) -> None:
+        """The files in `without` count as absent."""
+        self.root, self.without, self.label = root, without, revision or "the working tree"
+        self.commit = find_commit(root, revision) if revision else None
         if revision and not self.commit:
             raise UserError(f"{revision!r} is not a branch, commit or DVC experiment here")
 
     def text(self, path: Path) -> str | None:
+        if path in self.without:
+            return None
         if self.commit:
-            return _git("show", f"{self.commit}:./{path.as_posix()}")
-        return path.read_text(encoding="utf-8") if path.is_file() else None
+            return try_git(self.root, "show", f"{self.commit}:./{path.as_posix()}")
+        file = self.root / path
+        return file.read_text(encoding="utf-8") if file.is_file() else None
 
     def json(self, path: Path) -> Any:
         return json.loads(self.text(path) or "null")
 
     @cached_property
     def params(self) -> Params:
-        return YAML(typ="safe").load(self.text(paths.PARAMS) or "{}")
+        return load_yaml(self.text(paths.PARAMS) or "{}")
 
     @cached_property
     def validation(self) -> dict[str, Any]:
@@ -68,14 +62,13 @@ class Snapshot:
 
     @cached_property
     def results(self) -> dict[str, Result]:
-        """Only systems that params.yaml names, since a removed system's files stay behind."""
-        calibrated = [name + CALIBRATED for name in self.params.get("calibrated", [])]
+        """Each declared row that has predictions."""
         results = {}
-        for name in [*self.params.get("systems", {}), *calibrated]:
-            texts = {
-                split: self.text(paths.predictions(name, split)) for split in paths.SCORED_SPLITS
-            }
-            if texts["dev"] and (run := self.json(paths.record(name, "run"))):
-                predictions = {split: parse_predictions(t) for split, t in texts.items() if t}
-                results[name] = Result(name, run, predictions)
+        for name, row in declared_rows(self.params).items():
+            texts = {s: self.text(paths.predictions(name, s)) for s in paths.SCORED_SPLITS}
+            predictions = {split: parse_predictions(text) for split, text in texts.items() if text}
+            if predictions and (run := self.json(paths.record(name, "run"))):
+                seeds = {s: self.json(paths.seed_predictions(name, s)) or {} for s in predictions}
+                more = {s: {int(k): p for k, p in found.items()} for s, found in seeds.items()}
+                results[name] = Result(row, run, predictions, more)
         return results

@@ -1,26 +1,37 @@
 """A scored split's rows, with what it takes to score predictions on them."""
 
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
 import numpy as np
 import pyarrow.parquet as pq
 
-from ..core import paths
 from ..core.errors import UserError
 from ..core.metrics import Scores, score
 from ..core.stories import read_ids, read_labels, read_stories
+from ..workspace import paths
 from .intervals import Bootstrap
 
 
 class Split:
-    def __init__(self, name: str) -> None:
-        self.name, path = name, paths.prepared(name)
+    def __init__(self, name: str, root: Path = Path()) -> None:
+        self.name, self.path = name, (path := root / paths.prepared(name))
         if not path.is_file():
             raise UserError(f"{path} is missing: run `dvc repro prepare`, which trains nothing")
         self.ids, self.stories, self.labels = read_ids(path), read_stories(path), read_labels(path)
+        if any(label.average is None for label in self.labels):
+            raise UserError(
+                f"{paths.raw(name)} has no labels, so it can be predicted but not scored"
+            )
         self.homonyms = [story.homonym for story in self.stories]
-        self.bootstrap = Bootstrap(self.labels, self.homonyms)
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap(self.labels, self.homonyms)
 
     def choices(self) -> list[list[int]]:
-        return pq.read_table(paths.prepared(self.name))["choices"].to_pylist()
+        return pq.read_table(self.path)["choices"].to_pylist()
 
     def matches(self, predictions: dict[str, float]) -> bool:
         return predictions.keys() == set(self.ids)
@@ -29,6 +40,9 @@ class Split:
         if not self.matches(predictions):
             raise UserError(f"some {self.name} predictions are for other rows: run `make update`")
         return [predictions[row] for row in self.ids]
+
+    def by_seed(self, runs: Mapping[int, dict[str, float]]) -> dict[int, list[float]]:
+        return {seed: self.ordered(predictions) for seed, predictions in runs.items()}
 
     def slices(self, predictions: list[float]) -> dict[str, Scores | None]:
         """Scores with and without an ending, and by how far the annotators agreed."""
@@ -47,5 +61,5 @@ class Split:
         }
 
 
-def scored_splits() -> dict[str, Split]:
-    return {name: Split(name) for name in paths.SCORED_SPLITS}
+def scored_splits(root: Path = Path()) -> dict[str, Split]:
+    return {name: Split(name, root) for name in paths.SCORED_SPLITS}

@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
 from torch import nn
 
-from ..core import paths
+from ..core.given import Given
 from ..core.params import Fraction, NonNegative
 from ..core.stories import Story
 from ..nn.checkpoints import load_encoder, load_tokenizer
@@ -29,6 +29,8 @@ A = TypeVar("A", bound=AdaptedConfig)
 
 
 class AdaptedSystem(NeuralSystem[A]):
+    steps: ClassVar = {"freeze": ("device", "precision", "encoder")}
+
     @abstractmethod
     def tokens(self, story: Story) -> Tokens:
         """The encoder's input for one row."""
@@ -38,12 +40,15 @@ class AdaptedSystem(NeuralSystem[A]):
         self.tokenizer = load_tokenizer(config.checkpoint)
         model = load_encoder(config.checkpoint, self.config.encoder_dropout, config.layers)
         self.encoder = LoraEncoder(model, config, lora, self.runtime)
-        self.encoder.read_cache(paths.states(self.name, split) for split in paths.SPLITS)
         return self.encoder
+
+    def receive(self, given: Given) -> None:
+        super().receive(given)
+        self.encoder.read_cache(given.states.values(), given.checkpoint)
 
     def freeze(self, split: str, stories: Sequence[Story]) -> None:
         """Store the frozen layers' output for these rows."""
-        self.encoder.write_cache(paths.states(self.name, split), map(self.tokens, stories))
+        self.encoder.write_cache(self.given.states[split], map(self.tokens, stories))
 
     def optimizer(self) -> torch.optim.AdamW:
         """AdamW that leaves biases undecayed."""

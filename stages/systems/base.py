@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
+from ..core.given import Given
 from ..core.params import Strict
 from ..core.stories import Labelled, Story
 
@@ -16,6 +17,9 @@ class System(ABC, Generic[C]):
     """A strict config model, plus `fit`, `predict`, `save` and `load`."""
 
     Config: type[C]
+    # Each costly stage that comes before training, with the settings that it reads.
+    steps: ClassVar[dict[str, tuple[str, ...]]] = {}
+    given = Given()
 
     def __init__(self, name: str, config: C) -> None:
         self.name = name
@@ -36,6 +40,17 @@ class System(ABC, Generic[C]):
     @abstractmethod
     def load(self, folder: Path) -> None:
         """Read what `save` wrote."""
+
+    def receive(self, given: Given) -> None:
+        """Take what earlier stages made. It is called before `fit` and before `load`."""
+        self.given = given
+
+    @classmethod
+    def restored(cls, name: str, config: C, folder: Path, given: Given) -> Self:
+        system = cls(name, config)
+        system.receive(given)
+        system.load(folder)
+        return system
 
     def provenance(self) -> Record:
         """Facts that the settings leave open, such as what `auto` meant."""

@@ -3,22 +3,23 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..core import paths
 from ..core.stories import Labelled, Story
 from ..nn.crossing import encode_rows
 from ..nn.distribution import xavier_linear
 from ..nn.loop import Outcome, Progress, Task, Trainer, TrainingConfig
+from ..nn.thawing import Thawing
 from ..nn.tokens import Span, encode_within
-from .attending import AttendingConfig, AttendingSystem
 from .base import Record
-from .zyc import Similarity
+from .zyc import AttendingConfig, Similarity, ZycSystem
 
 HELD_OUT_PAIRS = 128
+SECOND_PHASE = ("training", "thaw_every")
 TextPair = tuple[str, str]
 
 
@@ -41,19 +42,30 @@ class Pair:
         return len(self.ids)
 
 
-class Dxa(AttendingSystem[DxaConfig, Pair]):
+class Dxa(ZycSystem[DxaConfig, Pair]):
     Config = DxaConfig
+    steps: ClassVar = {
+        "pretrain": tuple(key for key in DxaConfig.model_fields if key not in SECOND_PHASE)
+    }
 
     def build(self) -> nn.Module:
-        network = self.build_attention()
-        self.value = self.attention["value"] = xavier_linear(self.width, self.width)
-        network["classifier"] = self.build_classifier(2 * self.width)
-        return network
+        self.parts = self.config.network()
+        self.value = self.parts.attention["value"] = xavier_linear(
+            self.parts.width, self.parts.width
+        )
+        self.parts.classifier = self.build_classifier(2 * self.parts.width)
+        return self.parts
+
+    def before_step(self) -> Thawing:
+        return self.parts.thawing(self.config.thaw_every)
 
     def pair(self, first: str, second: str, side_limit: int | None = None) -> Pair:
-        (ids, offsets), (second_ids, second_offsets) = self.split(first), self.split(second)
+        (ids, offsets), (second_ids, second_offsets) = (
+            self.parts.split(first),
+            self.parts.split(second),
+        )
         kept = slice(side_limit)
-        joined = self.joined(ids[kept], second_ids[kept])
+        joined = self.parts.joined(ids[kept], second_ids[kept])
         return Pair(joined, offsets[kept], second_offsets[kept], second, first == second)
 
     def row(self, story: Story) -> Pair:
@@ -61,7 +73,7 @@ class Dxa(AttendingSystem[DxaConfig, Pair]):
         return encode_within(story, limit, lambda s: self.pair(s.judged_meaning, s.context), len)
 
     def sides(self, pairs: Sequence[Pair]) -> list[tuple[Tensor, Tensor]]:
-        states = encode_rows(self.encoder, [pair.ids for pair in pairs])
+        states = encode_rows(self.parts.encoder, [pair.ids for pair in pairs])
         return [
             (row[1 : 1 + len(pair.first)], row[2 + len(pair.first) : len(pair) - 1])
             for pair, row in zip(pairs, states.unbind(), strict=True)
@@ -69,7 +81,10 @@ class Dxa(AttendingSystem[DxaConfig, Pair]):
 
     def attend(self, queries: Tensor, context: Tensor) -> Tensor:
         # Projecting after mixing is the same map, on far fewer rows.
-        attended: Tensor = self.value(self.dropout(self.weigh(queries, context)) @ context)
+        attention = self.parts.attention
+        attended: Tensor = self.value(
+            attention.dropout(attention.weigh(queries, context)) @ context
+        )
         return attended.float()
 
     def features(self, rows: Sequence[Pair]) -> Tensor:
@@ -78,7 +93,9 @@ class Dxa(AttendingSystem[DxaConfig, Pair]):
 
     def similarity(self, rows: Sequence[Pair]) -> list[Similarity]:
         return [
-            Similarity(self.weigh(*sides).float(), pair.text, pair.second, pair.first)
+            Similarity(
+                self.parts.attention.weigh(*sides).float(), pair.text, pair.second, pair.first
+            )
             for pair, sides in zip(rows, self.sides(rows), strict=True)
         ]
 
@@ -86,9 +103,9 @@ class Dxa(AttendingSystem[DxaConfig, Pair]):
         """The pair with one token hidden, that token's place in the first side, and its id."""
         place = int(torch.randint(len(pair.first), ())) if pair.masked is None else pair.masked
         ids = list(pair.ids)
-        ids[1 + place] = self.tokenizer.mask_token_id
+        ids[1 + place] = self.parts.tokenizer.mask_token_id
         if pair.mirrored:  # or it could be copied from the other side
-            ids[2 + len(pair.first) + place] = self.tokenizer.mask_token_id
+            ids[2 + len(pair.first) + place] = self.parts.tokenizer.mask_token_id
         return replace(pair, ids=ids), place, pair.ids[1 + place]
 
     def masked_objective(self, batch: Sequence[Pair], progress: Progress) -> Outcome:
@@ -98,7 +115,9 @@ class Dxa(AttendingSystem[DxaConfig, Pair]):
             for place, (first, second) in zip(places, self.sides(pairs), strict=True)
         ]
         # The output layer is the word embeddings, as in BERT.
-        logits = F.linear(torch.cat(attended), self.encoder.get_input_embeddings().weight).float()
+        logits = F.linear(
+            torch.cat(attended), self.parts.encoder.get_input_embeddings().weight
+        ).float()
         return Outcome(F.cross_entropy(logits, torch.tensor(answers, device=logits.device)))
 
     def pretrain(self, train: Sequence[TextPair], dev: Sequence[TextPair]) -> Record:
@@ -119,7 +138,8 @@ class Dxa(AttendingSystem[DxaConfig, Pair]):
 
     def fit(self, train: Labelled, dev: Labelled) -> Record:
         """Phase 2, from the weights that the `pretrain` stage saved."""
-        self.load(paths.pretrained(self.name))
+        if self.given.pretrained:
+            self.load(self.given.pretrained)
         return super().fit(train, dev)
 
 

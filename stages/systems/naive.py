@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..core.homonyms import find_homonym
+from ..core.homonyms import homonym_span
 from ..core.stories import Labelled, Story
 from ..nn.batching import map_batches
 from ..nn.checkpoints import load_encoder, load_tokenizer
@@ -35,10 +35,8 @@ class Naive(NeuralSystem[NeuralConfig]):
         return {}
 
     def mention(self, story: Story) -> Mention:
-        """The homonym in the target sentence or, where it is missing, the whole sentence."""
-
         def encode(fitted: Story) -> Mention:
-            start, end = find_homonym(fitted.homonym, fitted.sentence) or (0, len(fitted.sentence))
+            start, end = homonym_span(fitted.homonym, fitted.sentence)
             text = self.tokenizer(
                 fitted.context, return_offsets_mapping=True, split_special_tokens=True
             )

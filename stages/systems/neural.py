@@ -1,19 +1,19 @@
 """The base of every system that is built on a pretrained encoder."""
 
-import inspect
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import nn
 
 from ..core.errors import UserError
+from ..core.given import Given
 from ..core.params import RunConfig
-from ..core.sources import code_hash
-from ..nn.checkpoints import EncoderConfig, pin
+from ..nn.checkpoints import EncoderConfig, layer_parameters, pin
 from ..nn.loop import Task, Trainer, TrainingConfig
 from ..nn.runtime import choose_runtime
 from .base import Record, System
@@ -40,6 +40,12 @@ class NeuralSystem(System[N]):
         self.network = self.build().to(self.runtime.device).eval()
         self.trained = {n: p for n, p in self.network.named_parameters() if p.requires_grad}
 
+    @classmethod
+    def restored(cls, name: str, config: N, folder: Path, given: Given) -> Self:
+        """Leaves the caller's random numbers as they were."""
+        with torch.random.fork_rng(range(torch.cuda.device_count())):
+            return super().restored(name, config, folder, given)
+
     @abstractmethod
     def build(self) -> nn.Module:
         """Every module of the system, under one parent."""
@@ -47,18 +53,22 @@ class NeuralSystem(System[N]):
     def run_training(
         self, task: Task[E], config: TrainingConfig, train: Sequence[E], dev: Sequence[E]
     ) -> Record:
-        facts = (self.config, self.provenance(), code_hash(Path(inspect.getfile(type(self)))))
+        facts = (self.config, self.provenance(), self.given.plan)
         trainer = Trainer(task, config, self.runtime)
-        return trainer.fit(self.name, self.config.seed, train, dev, facts)
+        return trainer.fit(self.name, self.config.seed, train, dev, facts, self.given.resume)
 
     def save(self, folder: Path) -> None:
         tensors = {name: p.detach().cpu().contiguous() for name, p in self.trained.items()}
         save_file(tensors, folder / WEIGHTS)
 
     def load(self, folder: Path) -> None:
-        tensors = load_file(folder / WEIGHTS)
-        if odd := sorted(tensors.keys() ^ self.trained.keys()):
-            raise UserError(f"{folder} does not fit {self.name} ({odd[0]} differs): retrain it")
+        try:
+            tensors = load_file(folder / WEIGHTS)
+        except SafetensorError as error:
+            raise UserError(f"{folder / WEIGHTS} is damaged: {error}") from None
+        shapes = [{(n, t.shape) for n, t in side.items()} for side in (tensors, self.trained)]
+        if odd := sorted(shapes[0] ^ shapes[1]):
+            raise UserError(f"{folder} does not fit {self.name} ({odd[0][0]} differs): retrain it")
         self.network.load_state_dict(tensors, strict=False)
         self.network.eval()
 
@@ -67,5 +77,6 @@ class NeuralSystem(System[N]):
             "checkpoint": self.config.encoder.checkpoint,
             "seed": self.config.seed,
             "trained_parameters": sum(p.numel() for p in self.trained.values()),
+            "layer_parameters": layer_parameters(self.network),
             **self.runtime.describe(),
         }

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor, nn
 
-from ..core.homonyms import find_homonym
+from ..core.homonyms import homonym_span
 from ..core.stories import Label, Labelled, Story
 from ..nn.batching import INFERENCE_BATCH, map_batches
 from ..nn.loop import Outcome, Progress, Task
@@ -98,7 +98,7 @@ class Rival(AdaptedSystem[RivalConfig]):
             # A word of characters that the tokenizer drops has no token of its own.
             return [i for i in tokens_in(offsets, (start, end)) if sides[i] == side] or [0]
 
-        start, end = find_homonym(story.homonym, story.sentence) or (0, len(story.sentence))
+        start, end = homonym_span(story.homonym, story.sentence)
         parts = [
             [0],
             positions(1, 0, len(claim)),

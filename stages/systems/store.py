@@ -1,72 +1,81 @@
-"""Creating a system by name, and saving and loading a trained one."""
+"""Creating a system from its plan, and saving and loading a trained one."""
 
+import copy
 import importlib
-import inspect
-import json
 from pathlib import Path
 from typing import Any
 
-from ..core import paths
 from ..core.errors import UserError
-from ..core.files import staged, write_json
-from ..core.params import Params, family_of, system_config
-from ..core.sources import code_hash
+from ..core.files import content_hash, staged, write_json
+from ..core.given import Given
+from ..core.params import parse
 from .base import Record, System
+from .manifest import FORMAT_VERSION, MANIFEST, read_manifest
+from .probes import check_probes, take_probes
 
-FORMAT_VERSION = 1
-MANIFEST = "model.json"
+
+def has_family(family: str) -> bool:
+    return family.isidentifier() and (Path(__file__).parent / f"{family}.py").is_file()
 
 
 def system_class(family: str) -> type[System[Any]]:
-    if not (Path(__file__).parent / f"{family}.py").is_file():
-        raise UserError(f"params.yaml: no family {family!r}: add stages/systems/{family}.py")
-    found: type[System[Any]] = importlib.import_module(f".{family}", __package__).SYSTEM
+    module = has_family(family) and importlib.import_module(f".{family}", __package__)
+    if not module or not hasattr(module, "SYSTEM"):
+        raise UserError(f"no family {family!r}: stages/systems/{family}.py must set SYSTEM")
+    found: type[System[Any]] = module.SYSTEM
     return found
 
 
-def create_system(params: Params, name: str) -> System[Any]:
-    cls = system_class(family_of(params, name))
-    return cls(name, system_config(params, name, cls.Config))
+def create_system(name: str, plan: Record, given: Given) -> System[Any]:
+    cls = system_class(plan["family"])
+    system = cls(name, parse(cls.Config, plan["settings"], name, "its plan", from_json=True))
+    system.receive(given)
+    return system
 
 
-def save_system(system: System[Any], folder: Path, outcome: Record) -> Record:
-    """Write the model and its manifest, and return the manifest."""
-    source = Path(inspect.getfile(type(system)))
-    manifest = {
-        "format_version": FORMAT_VERSION,
-        "name": system.name,
-        "family": source.stem,
-        **outcome,
-        **system.provenance(),
-        # Later stages depend on the model alone, so it must change when the system's code does.
-        "code": code_hash(source),
-        "settings": system.config.model_dump(mode="json"),
-    }
+def save_system(
+    system: System[Any], folder: Path, plan: Record, outcome: Record, rates: bool = True
+) -> Record:
+    """Write the model and its manifest, and return the manifest. A first phase does not rate."""
+    settings, probes = system.config.model_dump(mode="json"), rates and take_probes(system)
     with staged(folder) as draft:
         draft.mkdir()
         system.save(draft)
+        for file in filter(Path.is_file, draft.rglob("*")):  # safetensors makes its own private
+            file.chmod(draft.stat().st_mode & 0o666)
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "name": system.name,
+            "family": plan["family"],
+            **outcome,
+            **system.provenance(),
+            "settings": {key: settings[key] for key in plan["settings"]},
+            "plan": plan,
+            "weights_sha256": content_hash(draft),
+            "probes": probes or None,
+        }
         write_json(draft / MANIFEST, manifest)
     return manifest
 
 
-def load_system(params: Params, name: str) -> System[Any]:
-    """The model as it was trained, on the device and at the precision that `params` asks for."""
-    family_of(params, name)
-    folder = paths.model(name)
-    if not (folder / MANIFEST).is_file():
-        raise UserError(
-            f"{name} has no trained model in {folder}. Train it with `dvc repro score_dev@{name}`,"
-            " or fetch it with `dvc pull` if you share a remote."
-        )
-    manifest = json.loads((folder / MANIFEST).read_bytes())
-    if manifest["format_version"] > FORMAT_VERSION:
-        raise UserError(
-            f"{folder} has model format {manifest['format_version']}, and this ambistory reads"
-            f" up to {FORMAT_VERSION}: upgrade ambistory"
-        )
-    settings = manifest["settings"]
-    settings |= {key: params[key] for key in ("device", "precision") if key in settings}
-    cls = system_class(manifest["family"])
-    system = cls(name, cls.Config.model_validate(settings))
-    system.load(folder)
+def checkpoint_folder(manifest: Record, folder: Path) -> Path | None:
+    """A checkpoint that is a folder lies within the model's own, or in one that holds it."""
+    encoder = manifest["settings"].get("encoder")
+    if not isinstance(encoder, dict) or not isinstance(name := encoder.get("checkpoint"), str):
+        return None
+    places = (start / name for start in (folder.absolute(), *folder.absolute().parents))
+    return next((place for place in places if (place / "config.json").is_file()), None)
+
+
+def load_system(folder: Path, given: Given | None = None, **runtime: str) -> System[Any]:
+    """The model as it was trained, or on the `device` and at the `precision` that are given."""
+    manifest = read_manifest(folder)
+    settings = copy.deepcopy(manifest["settings"])
+    settings |= {key: value for key, value in runtime.items() if key in settings}
+    if local := checkpoint_folder(manifest, folder):
+        settings["encoder"]["checkpoint"] = str(local)
+    cls, name = system_class(manifest["family"]), manifest["name"]
+    config = parse(cls.Config, settings, name, folder / MANIFEST, from_json=True)
+    system = cls.restored(name, config, folder, given or Given())
+    check_probes(system, manifest)
     return system

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from ..core.params import Count, Fraction, NonNegative, Strict
 from ..core.stories import Label, Labelled, Story
+from ..nn.attending import AttendingNetwork
 from ..nn.batching import map_batches
 from ..nn.distribution import classifier, expected_ratings, kl_loss, rating_targets
 from ..nn.loop import Outcome, Progress, Task, TrainingConfig
@@ -33,6 +34,14 @@ class ZycConfig(NeuralConfig):
     encoder_dropout: Fraction
     encoder_learning_rate: NonNegative
     training: TrainingConfig
+
+
+class AttendingConfig(ZycConfig):
+    thaw_every: Count
+
+    def network(self) -> AttendingNetwork:
+        dropouts = self.encoder_dropout, self.zyc.attention_dropout
+        return AttendingNetwork(self.encoder.checkpoint, *dropouts)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 import pytest
-from prefect.states import Failed
-
 from flows.processes import FlowError, stream
 from flows.settings import read_settings
+from prefect.states import Failed
+
 from flows.tasks import is_failed_download
 from tests.services import free_port, processes_in, wait_for
 

@@ -50,7 +50,7 @@ def test_a_corpus_saved_again_gives_the_same_table(form, tmp_path):
 
 BAD = {
     "the file is empty": " \n",
-    "line 2 has 3 cells under 4 headings": "homonym,judged_meaning,sentence,ending\nyard,a lawn,A ya",
+    "line 2 has 3 cells under 4": "homonym,judged_meaning,sentence,ending\nyard,a lawn,A ya",
     "has no rows": "{}",
     r"cut short at line \d+.*after row 7": TEXT[: TEXT.index('"8": {') - 99],
     "not JSON": "<html>404</html>",

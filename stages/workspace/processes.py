@@ -13,15 +13,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
+from ..core.errors import UserError
 from . import guard
 
 Log = Callable[[str], object]
 TAIL_LINES = 25
 _running: set[int] = set()
-
-
-class FlowError(Exception):
-    """A failure with a cause that the user can act on."""
 
 
 @contextmanager
@@ -82,13 +79,23 @@ def stream(*command: str, cwd: Path, log: Log | None) -> None:
     if failed:
         causes = [i for i, line in enumerate(tail) if line.startswith("error: ")]
         cause = list(tail)[causes[0] if causes else 0 :]
-        raise FlowError("\n".join(cause) or f"`{' '.join(command)}` failed")
+        raise UserError("\n".join(cause) or f"`{' '.join(command)}` failed")
 
 
-def output(*command: str, cwd: Path) -> str:
+def output(*command: str, cwd: Path, env: Mapping[str, str] | None = None) -> str:
+    """What the command printed. If it is one of ours and fails, its error becomes ours."""
     done = subprocess.run(
-        command, cwd=cwd, capture_output=True, text=True, stdin=subprocess.DEVNULL
+        command,
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        stdin=subprocess.DEVNULL,
     )
     if done.returncode:
-        raise FlowError(f"`{' '.join(command)}` failed: {done.stderr.strip()}")
-    return done.stdout.strip()
+        cause = done.stderr.strip() or done.stdout.strip()
+        if command[0] == sys.executable and "error: " in cause:
+            raise UserError(cause.partition("error: ")[2])
+        raise UserError(f"`{' '.join(command)}` failed: {cause}")
+    return done.stdout

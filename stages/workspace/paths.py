@@ -6,9 +6,14 @@ SPLITS = ("train", "dev", "test")
 SCORED_SPLITS = ("dev", "test")
 
 PARAMS = Path("params.yaml")
+PIPELINE = Path("dvc.yaml")
+STATE = Path(".ambistory")
 DATA = Path("data")
 REPORTS = Path("reports")
 RAW = DATA / "raw"
+PLANS = DATA / "plans"
+SOURCES = DATA / "prepared" / "sources.json"
+MEMBERS = DATA / "members"
 RESUME = DATA / "resume"
 SYNONYMS = DATA / "synonyms" / "synonyms.json"
 VALIDATION = REPORTS / "data" / "validation.json"
@@ -23,6 +28,15 @@ def raw(split: str) -> Path:
 
 def prepared(split: str) -> Path:
     return DATA / "prepared" / f"{split}.parquet"
+
+
+def extra_copy(path: str) -> Path:
+    """Where the `extra` stage keeps one of `data.extra_train`, checked."""
+    return DATA / "extra" / f"{path}.parquet"
+
+
+def plan(name: str, step: str) -> Path:
+    return PLANS / name / f"{step}.json"
 
 
 def pairs(split: str) -> Path:
@@ -41,6 +55,23 @@ def model(name: str) -> Path:
     return DATA / "models" / name
 
 
+def seeds(name: str) -> Path:
+    """Holds a model for each of a system's further seeds."""
+    return DATA / "seeds" / name
+
+
+def imported(name: str, split: str) -> Path:
+    return DATA / "imported" / name / f"{split}.jsonl"
+
+
+def member(ensemble: str, row: str, split: str) -> Path:
+    return MEMBERS / ensemble / split / row
+
+
+def raw_seed_predictions(name: str, split: str) -> Path:
+    return DATA / "predictions" / name / f"{split}.seeds.json"
+
+
 def raw_predictions(name: str, split: str) -> Path:
     return DATA / "predictions" / name / f"{split}.jsonl"
 
@@ -54,5 +85,16 @@ def metrics(name: str) -> Path:
 
 
 def record(name: str, kind: str) -> Path:
-    """A system's committed `run`, `pretraining`, `dev` scores or `analysis`."""
+    """A row's committed `run`, `pretraining`, `dev` scores or `analysis`."""
     return REPORTS / "runs" / name / f"{kind}.json"
+
+
+def seed_predictions(name: str, split: str) -> Path:
+    return record(name, f"{split}.seeds")
+
+
+def results(name: str) -> list[Path]:
+    """Every file that a row may have under reports/."""
+    records = [record(name, kind) for kind in ("run", "pretraining", "dev", "analysis")]
+    splits = [path(name, s) for s in SCORED_SPLITS for path in (predictions, seed_predictions)]
+    return [*splits, metrics(name), *records]

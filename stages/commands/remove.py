@@ -1,0 +1,41 @@
+"""`ambistory remove`"""
+
+from argparse import Namespace
+from pathlib import Path
+
+from ..core.errors import UserError, warn
+from ..results.rows import calibrated_name, declared_rows, find_row
+from ..workspace import paths
+from ..workspace.leftovers import clear_leftovers, delete
+from ..workspace.settings import settings_of
+from ..workspace.sweeps import listed_runs
+from .editing import editing_rows
+
+
+def main(arguments: Namespace) -> None:
+    name = arguments.name
+    with editing_rows() as params:
+        rows = declared_rows(params)
+        row = find_row(rows, name)
+        # A calibrated row is nothing without its parent, so it goes along.
+        gone = [name, *[calibrated_name(name)] * (name in params["calibrated"])]
+        users = [r.name for r in rows.values() if r.name not in gone and {*gone} & {*r.parents}]
+        users += [n for n, block in params["systems"].items() if block.get("extends") == name]
+        if users:
+            raise UserError(
+                f"{name} is still used by {', '.join(users)}: remove or change that first"
+            )
+        parent = row.parents[0] if row.kind == "calibrated" else name
+        for names in (params["calibrated"], *params["families"].values()):
+            if (item := parent if names is params["calibrated"] else name) in names:
+                names.remove(item)
+        for section in ("systems", "imported", "combined"):
+            params.get(section, {}).pop(name, None)
+        for key in [k for k, member in params.get("members", {}).items() if member["of"] == name]:
+            del params["members"][key]
+    settings = settings_of(params)
+    delete(Path(), [paths.imported(name, split) for split in paths.SCORED_SPLITS])
+    clear_leftovers(Path(), settings, declared_rows(params))
+    if any(system == name for _, system, _ in listed_runs(settings.sweep)):
+        warn(f"the sweep's settings for {name} stay in params.yaml, and are left out from now on")
+    print(f"removed {' and '.join(gone)}: run `ambistory update`")

@@ -1,0 +1,80 @@
+"""`ambistory upgrade`: a three-way merge of the installed release's files, through git."""
+
+import shlex
+import sys
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+from packaging.version import Version
+
+from ..core.errors import UserError
+from ..results.snapshot import Snapshot
+from ..workspace.git import git, try_git
+from ..workspace.release import version
+from ..workspace.starter import RELEASED, SAMPLE, STARTED, write_starter
+
+HERE = Path()
+
+
+def last_release() -> str:
+    """The commit with the files as a release gave them, before any edit of the user's."""
+    subjects = f"--grep=^({STARTED}$|{RELEASED} )"
+    if not (commit := git(HERE, "log", "-1", "--topo-order", "--format=%H", "-E", subjects)):
+        raise UserError(
+            "this workspace's history does not begin with `ambistory init`, so there is no base to"
+            " merge from. In a clone of the repository, use `git pull`."
+        )
+    return commit
+
+
+def commit_release(base: str, scratch: Path) -> str | None:
+    """The installed release's files, as a child of `base`. None if they are the same."""
+    sample = Snapshot(base).params["data"]["source"] == SAMPLE.as_posix()
+    write_starter(files := scratch / "files", sample)
+    env = {
+        "GIT_DIR": git(HERE, "rev-parse", "--absolute-git-dir"),
+        "GIT_WORK_TREE": str(files),
+        "GIT_INDEX_FILE": str(scratch / "index"),
+    }
+    git(files, "add", "--all", "--force", env=env)
+    if (tree := git(files, "write-tree", env=env)) == git(HERE, "rev-parse", f"{base}^{{tree}}"):
+        return None
+    return git(HERE, "commit-tree", tree, "-p", base, "-m", f"{RELEASED} {version()}")
+
+
+def merge(commit: str, scratch: Path) -> None:
+    """By key for the two YAML files, whose layout `dvc exp run` and users both change."""
+    (attributes := scratch / "attributes").write_text(
+        "/params.yaml merge=keys\n/dvc.yaml merge=keys\n"
+    )
+    driver = shlex.join([sys.executable, "-P", "-m", "ambistory.workspace.merging"])
+    options = [
+        "-c",
+        f"core.attributesFile={attributes}",
+        "-c",
+        f"merge.keys.driver={driver} %O %A %B %P",
+    ]
+    try:
+        git(HERE, *options, "merge", "--no-ff", "-m", f"Upgrade to ambistory {version()}", commit)
+    except UserError:
+        if conflicts := try_git(HERE, "diff", "--name-only", "--diff-filter=U"):
+            raise UserError(
+                f"you and the release both changed {', '.join(conflicts.splitlines())}. Resolve the"
+                " conflicts and `git commit`, or undo the upgrade with `git merge --abort`."
+            ) from None
+        raise
+
+
+def main(arguments: Namespace) -> None:
+    if Version(old := version(HERE)) > Version(version()):
+        raise UserError(f"this workspace is at {old}, newer than the installed {version()}")
+    if dirty := git(HERE, "status", "--short"):
+        raise UserError(f"commit or stash your changes first:\n{dirty}")
+    base = last_release()
+    with tempfile.TemporaryDirectory() as scratch:
+        if not (commit := commit_release(base, Path(scratch))):
+            print(f"this workspace is already at {version()}")
+            return
+        merge(commit, Path(scratch))
+    print(f"upgraded from {old} to {version()}: read CHANGELOG.md, and run `ambistory update`")

@@ -1,0 +1,45 @@
+"""What DXA and SER hold: a fine-tuned encoder under a new cross-attention, thawed gradually."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from torch import nn
+
+from .checkpoints import load_encoder, load_tokenizer
+from .crossing import AttentionWeights
+from .thawing import Thawing, encoder_from_top
+from .tokens import Span
+
+
+class AttendingNetwork(nn.Module):
+    """A system adds its own modules to `attention`, and then sets `classifier`."""
+
+    classifier: nn.Module
+
+    def __init__(self, checkpoint: str, encoder_dropout: float, attention_dropout: float) -> None:
+        super().__init__()
+        self.tokenizer = load_tokenizer(checkpoint)
+        self.encoder: Any = load_encoder(checkpoint, encoder_dropout)
+        self.width: int = self.encoder.config.hidden_size
+        self.attention: Any = nn.ModuleDict(
+            {"weigh": AttentionWeights(self.width), "dropout": nn.Dropout(attention_dropout)}
+        )
+
+    def split(self, text: str) -> tuple[list[int], list[Span]]:
+        """A text's ids and character offsets. It always has a token, to attend to or from."""
+        tokens = self.tokenizer(
+            text, add_special_tokens=False, return_offsets_mapping=True, split_special_tokens=True
+        )
+        if not tokens["input_ids"]:
+            return [self.tokenizer.unk_token_id], [(0, len(text))]
+        return tokens["input_ids"], tokens["offset_mapping"]
+
+    def joined(self, *segments: Iterable[int]) -> list[int]:
+        ids = [self.tokenizer.cls_token_id]
+        for segment in segments:
+            ids += [*segment, self.tokenizer.sep_token_id]
+        return ids
+
+    def thawing(self, every: int) -> Thawing:
+        heads = [self.classifier.parameters(), self.attention.parameters()]
+        return Thawing([*heads, *encoder_from_top(self.encoder)], every)

@@ -1,0 +1,136 @@
+"""Plans: all that makes each result, equal on every machine. Stages depend on these."""
+
+import json
+import os
+import re
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import UserError
+from ..core.files import content_hash, digest
+from ..core.given import Given
+from ..core.params import Params, leaves
+from . import paths
+from .code import Code
+from .groups import read_stages, require_groups
+from .memo import remembered, remembered_hash
+from .processes import output
+from .resolving import Resolved, SystemClass, resolve_all
+from .settings import read_params
+
+Plan = dict[str, Any]
+# The numerical libraries that importing each package brings to bear.
+LIBRARIES = {
+    **{name: [name] for name in ("numpy", "scipy", "torch", "peft", "xgboost", "lightgbm")},
+    "transformers": ["transformers", "tokenizers"],
+    "sentence_transformers": ["sentence-transformers", "transformers", "tokenizers"],
+    "sklearn": ["scikit-learn"],
+}
+CHECKPOINT = "encoder.checkpoint"
+
+
+def _version(library: str) -> str | None:
+    with suppress(metadata.PackageNotFoundError):
+        return metadata.version(library).partition("+")[0]  # a build for CPUs is no other version
+    return None
+
+
+def _survey(root: Path, system_class: SystemClass) -> tuple[Params, list[str]]:
+    """What takes importing torch and parsing every module, and the files that it rests on."""
+    params, code, stages = read_params(root), Code(root), read_stages(root)
+
+    def facts(*modules: str) -> Params:
+        files = [f"stages/{module}.py" for module in modules]
+        names = {name for package in code.packages(*files) for name in LIBRARIES.get(package, ())}
+        return {"code": code.hash(*files), "libraries": sorted(names)}
+
+    try:
+        systems = resolve_all(params, system_class)
+        steps = {}
+        for system in systems.values():
+            require_groups(stages, family := system["family"])
+            for step in ("train", *system["steps"]):
+                steps[f"{step} {family}"] = facts(step, f"systems/{family}")
+        modules = {*re.findall(r"data/plans/(\w+)\.code", json.dumps(stages)), "reseed", "report"}
+        steps |= {module: facts(module) for module in sorted(modules)}
+    except SyntaxError as error:
+        raise UserError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
+    ours = [path.relative_to(root).as_posix() for path in root.glob("stages/workspace/*.py")]
+    idle = [file for f in params["families"] for file in code.reached(f"stages/systems/{f}.py")]
+    read = [str(paths.PARAMS), str(paths.PIPELINE), *code.modules, *ours, *idle]
+    return {"params": params, "systems": systems, "steps": steps}, read
+
+
+@dataclass(frozen=True)
+class Planner:
+    root: Path
+    params: Params
+    systems: dict[str, Resolved]
+    steps: Params
+
+    @classmethod
+    def of(cls, root: Path, system_class: SystemClass) -> "Planner":
+        return cls(root, **remembered(root, "", content_hash, lambda: _survey(root, system_class)))
+
+    def plan(self, name: str, step: str = "train", system: Resolved | None = None) -> Plan:
+        system = system or self.systems[name]
+        facts, settings = self.steps[f"{step} {system['family']}"], system["settings"]
+        settings = {key: settings[key] for key in system["steps"].get(step, settings)}
+        return {
+            "family": system["family"],
+            **({"profile": system["profile"]} if step == "train" else {}),
+            "settings": settings,
+            "files": self._files(name, settings),
+            "libraries": {library: _version(library) for library in facts["libraries"]},
+            "code": facts["code"],
+        }
+
+    def _files(self, name: str, settings: Params) -> dict[str, str]:
+        """By setting, the contents of each file that one names, and of a checkpoint's folder."""
+        files, record = {}, self.root / paths.record(name, "run")
+        made = json.loads(record.read_bytes()).get("plan", {}) if record.is_file() else {}
+        for key, value in leaves(settings).items():
+            here = os.path.isdir if key == CHECKPOINT else os.path.isfile
+            if isinstance(value, str) and here(self.root / value):
+                files[key] = remembered_hash(self.root, value)
+            elif key in made.get("files", ()) and leaves(made["settings"])[key] == value:
+                files[key] = made["files"][key]  # on a clone without it: missing is not changed
+        return files
+
+    def plans(self) -> dict[Path, object]:
+        plans: dict[Path, object] = {}
+        for name, system in self.systems.items():
+            for step in ("train", *system["steps"]):
+                plans[paths.plan(name, step)] = self.plan(name, step)
+            code = self.steps["reseed"]["code"] if system["more_seeds"] else None
+            plans[paths.plan(name, "reseed")] = {"seeds": system["more_seeds"], "code": code}
+        for module, facts in self.steps.items():
+            if " " not in module:
+                plans[paths.PLANS / f"{module}.code"] = facts["code"]
+        return plans
+
+
+def current_plans(root: Path, *arguments: str) -> Any:
+    """By the workspace's own code, which may be another revision's than ours."""
+    return json.loads(output(sys.executable, "-m", "stages.plan", *arguments, cwd=root))
+
+
+def read_plan(name: str, step: str) -> Plan:
+    if not paths.plan(name, step).is_file():
+        raise UserError(f"{name} has no plan to {step}: run `dvc repro check`")
+    return json.loads(paths.plan(name, step).read_bytes())
+
+
+def given(root: Path, name: str, plan: Plan) -> Given:
+    return Given(
+        plan=digest(plan),
+        checkpoint=plan.get("files", {}).get(CHECKPOINT, ""),
+        states={split: root / paths.states(name, split) for split in paths.SPLITS},
+        pretrained=root / paths.pretrained(name),
+        synonyms=root / paths.SYNONYMS,
+        resume=root / paths.RESUME,
+    )

@@ -1,0 +1,54 @@
+"""Which committed results no longer follow from the code, parameters and data."""
+
+import re
+import shutil
+import tempfile
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.files import digest
+from .git import git
+from .graph import Pipeline
+from .memo import MEMO
+from .plans import LIBRARIES
+
+
+@dataclass(frozen=True)
+class Stale:
+    """A stage that writes committed files, and is stale or follows from one that is."""
+
+    files: list[Path]
+    causes: set[str]  # a fingerprint of each stale stage that it follows from, itself included
+
+
+def stale_stages(root: Path, commit: str | None = None) -> dict[str, Stale]:
+    """In the working tree or at a commit. It needs no DVC cache, and changes no result."""
+    if commit:
+        with tempfile.TemporaryDirectory() as scratch:
+            git(root, "clone", "--shared", "--no-checkout", ".", scratch)
+            git(Path(scratch), "checkout", "--detach", commit)
+            if (root / MEMO).is_dir():
+                shutil.copytree(root / MEMO, Path(scratch) / MEMO)
+            return stale_stages(Path(scratch))
+    pipeline, pins = Pipeline(root), _pinned_libraries(root)
+    causes = {
+        name: digest([name, pipeline.fingerprint(name), pins])
+        for name in filter(pipeline.is_stale, pipeline.order)
+    }
+    return {
+        name: Stale(files, {causes[n] for n in pipeline.with_ancestors(name) if n in causes})
+        for name in pipeline.with_descendants(*causes)
+        if (files := pipeline.committed_outputs(name))
+    }
+
+
+def stale_files(stages: dict[str, Stale]) -> set[Path]:
+    return {file for stage in stages.values() for file in stage.files}
+
+
+def _pinned_libraries(root: Path) -> list[str]:
+    """Every revision is planned with the installed libraries, which would hide who upgraded one."""
+    project = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    numerical = {name for names in LIBRARIES.values() for name in names}
+    return [pin for pin in project["dependencies"] if re.split(r"[^\w-]", pin)[0] in numerical]

@@ -1,0 +1,73 @@
+"""Keeping the committed results that are current, and running only what is stale.
+
+`dvc repro --allow-missing` would skip a stale stage's missing inputs, and then fail for want of
+them. So inputs are built first, and only for a stage that has to run anyway.
+"""
+
+import shutil
+import sys
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.errors import UserError
+from .graph import CHECK, Pipeline
+from .processes import Log, stream
+
+
+@dataclass(frozen=True)
+class Updater:
+    root: Path
+    log: Log | None = None
+    remote: str = ""  # the DVC remote to restore results from
+
+    def dvc(self, *arguments: str) -> None:
+        stream(sys.executable, "-m", "dvc", *arguments, cwd=self.root, log=self.log)
+
+    def run(self, pipeline: Pipeline, names: Collection[str]) -> None:
+        """These stages and the makers of what they lack, in one call, since DVC starts slowly."""
+        wanted, pending = set(names), list(names)
+        while pending:
+            for maker, out in pipeline.missing_inputs(pending.pop()):
+                if twin := pipeline.committed_twin(out):
+                    Path(out.fs_path).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(twin, out.fs_path)
+                elif maker not in wanted:
+                    wanted.add(maker)
+                    pending.append(maker)
+        if pipeline.needs_running(CHECK):
+            wanted.add(CHECK)
+        if added := [name for name in wanted if not pipeline.stages[name].cmd]:  # by `dvc add`
+            self.dvc("pull" if self.remote else "checkout", *added)
+        if stages := [name for name in pipeline.order if name in wanted and name not in added]:
+            self.dvc("repro", *(["--pull"] if self.remote else []), "--single-item", *stages)
+
+    def catch_up(self, names: Collection[str] | None = None) -> None:
+        """Run each stage of `names`, or of the whole pipeline, that needs it.
+
+        It looks again after each wave: a stage may give the same bytes as before, and an input
+        rebuilt on another CPU has other bytes, which can make an earlier stage stale.
+        """
+        ran: list[list[str]] = []
+        while True:
+            pipeline = Pipeline(self.root)
+            done = {n for wave in ran for n in wave if pipeline.stages[n].always_changed}
+            wanted = [n for n in pipeline.order if (names is None or n in names) and n not in done]
+            due = list(filter(pipeline.needs_running, wanted))
+            waits = set(due) - {CHECK}
+            wave = [n for n in due if not waits & {*pipeline.with_ancestors(n)} - {n}]
+            if not wave:
+                return
+            if ran[-1:] == [wave]:
+                raise UserError(
+                    f"{wave[0]} is still stale after running: does it change its inputs?"
+                )
+            self.run(pipeline, wave)
+            ran.append(wave)
+
+    def provide(self, name: str) -> None:
+        """Bring a stage up to date, and have its outputs here."""
+        self.catch_up(Pipeline(self.root).with_ancestors(name))
+        pipeline = Pipeline(self.root)
+        if not all(out.exists for out in pipeline.stages[name].outs):
+            self.run(pipeline, [name])
