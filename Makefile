@@ -24,6 +24,7 @@ test: .venv/dev-installed
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
 	"$(BIN)/pytest" --numprocesses 2 --dist loadfile
 
 test-install: .venv/dev-installed

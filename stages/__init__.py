@@ -1,5 +1,7 @@
 """SemEval-2026 Task 5: the pipeline's stages, the command line and the Python API."""
 
+import atexit
+import gc
 import os
 from typing import TYPE_CHECKING
 
@@ -33,6 +35,11 @@ __all__ = [
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 # Or a checkpoint with only `.bin` weights is downloaded twice, and reported to a third service.
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+
+# A stage, not a user's program: collecting among torch's imports costs it a sixth of its start.
+if __name__ == "stages":
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 if not TYPE_CHECKING:
 

@@ -48,6 +48,8 @@ def load(
     folder: str | os.PathLike[str], *, device: str | None = None, precision: str | None = None
 ) -> Model:
     """A packed folder, a saved model's folder, or a Hugging Face name. No code in it is run."""
+    if not isinstance(folder, str | os.PathLike):
+        raise UserError(f"expected a folder or a hub name, not {folder!r:.40}")
     with user_errors():
         return load_model(folder, **_runtime(device, precision))
 

@@ -12,6 +12,7 @@ from tests.support import sample
 
 
 def write_tiny_deberta(folder):
+    folder.mkdir()
     texts = [
         template(story) for split in ("train", "dev", "test") for story in sample(split).stories
     ]

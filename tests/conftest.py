@@ -1,13 +1,15 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from stages.cli import dispatch
 from tests.support import ROOT, missing
-from tests.workspaces import new_workspace
+from tests.workspaces import Workspace, new_workspace, quick_workspace
 
 # Equal results are promised at one thread count, and tiny models are no slower on one.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -39,12 +41,33 @@ def wordnet():
         missing("WordNet: install wordnet-base, or download it with nltk")
 
 
+def built_once(factory, name, build):
+    """A folder that pytest's workers share, since building one takes up to a minute."""
+    base = factory.getbasetemp()
+    folder = (base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base) / name
+    with FileLock(f"{folder}.lock"):
+        if not (done := folder.with_suffix(".done")).exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            build(folder)
+            done.touch()
+    return folder
+
+
+def reproduced(factory, name, start):
+    def build(folder):
+        workspace = start.copy(folder)
+        workspace.run("dvc", "repro")
+        workspace.commit()
+
+    return Workspace(built_once(factory, name, build))
+
+
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """A two-layer DeBERTa-v3 saved as the originals may be: SentencePiece and fp16 `.bin`."""
     from tests.checkpoints import write_tiny_deberta
 
-    return str(write_tiny_deberta(tmp_path_factory.mktemp("tiny")))
+    return str(built_once(tmp_path_factory, "tiny", write_tiny_deberta))
 
 
 @pytest.fixture
@@ -53,24 +76,48 @@ def scratch(tmp_path, monkeypatch):
     return tmp_path
 
 
+# Copy any of these four before changing it.
 @pytest.fixture(scope="session")
 def blank(tmp_path_factory, tiny):
-    """A workspace in which nothing has run. Copy it before changing it."""
-    return new_workspace(tmp_path_factory.mktemp("blank") / "workspace", tiny)
+    """A workspace with a tiny DynaOrd, in which nothing has run."""
+    return Workspace(built_once(tmp_path_factory, "blank", lambda root: new_workspace(root, tiny)))
 
 
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory, blank):
-    """A workspace after `dvc repro`, committed. Copy it before changing it."""
-    workspace = blank.copy(tmp_path_factory.mktemp("finished") / "workspace")
-    workspace.run("dvc", "repro")
-    workspace.commit()
-    return workspace
+    """The same after `dvc repro`, committed."""
+    return reproduced(tmp_path_factory, "finished", blank)
+
+
+@pytest.fixture(scope="session")
+def quick_blank(tmp_path_factory):
+    return Workspace(built_once(tmp_path_factory, "quick_blank", quick_workspace))
+
+
+@pytest.fixture(scope="session")
+def quick_finished(tmp_path_factory, quick_blank):
+    return reproduced(tmp_path_factory, "quick_finished", quick_blank)
 
 
 @pytest.fixture
 def workspace(finished, tmp_path):
     return finished.copy(tmp_path / "workspace")
+
+
+@pytest.fixture
+def quick(quick_finished, tmp_path):
+    return quick_finished.copy(tmp_path / "quick")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
+        missing("Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

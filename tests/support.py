@@ -8,9 +8,13 @@ import pytest
 from ruamel.yaml import YAML
 
 from stages.core.stories import TEXT_FIELDS, Label, Labelled, Story
+from stages.systems.store import create_system, save_system, system_class
+from stages.workspace.plans import given
+from stages.workspace.resolving import resolve
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "data" / "sample"
+RELEASED = ROOT / "tests" / "released"
 
 
 def missing(what):
@@ -50,10 +54,13 @@ def shipped_params(**changes):
     return override(YAML(typ="safe").load(ROOT / "params.yaml"), changes)
 
 
+def config_of(params, name):
+    resolved = resolve(params, name, system_class)
+    return system_class(resolved["family"]).Config(**resolved["settings"])
+
+
 def make_system(name, checkpoint=None, profile="demo", precision="fp32", device="cpu", **settings):
     """A system from the shipped parameters. Dotted `settings` go into its block."""
-    from stages.systems.store import create_system
-
     params = shipped_params(profile=profile, precision=precision, device=device)
     block = params["systems"][name]
     if checkpoint:
@@ -61,4 +68,20 @@ def make_system(name, checkpoint=None, profile="demo", precision="fp32", device=
         if block["family"] in ("dynaord", "rival"):
             block["encoder"] |= {"layers": 2, "frozen_layers": 0 if profile == "paper" else 1}
     override(block, settings)
-    return create_system(params, name)
+    plan = resolve(params, name, system_class)
+    system = create_system(name, plan, given(Path(), name, plan))
+    system.plan = plan
+    return system
+
+
+def save(system, folder, outcome=None):
+    return save_system(system, folder, system.plan, outcome or {})
+
+
+def lines(predictions):
+    """A mapping by id, in the official format."""
+    return "".join(json.dumps({"id": i, "prediction": p}) + "\n" for i, p in predictions.items())
+
+
+def ratings_in(text):
+    return [json.loads(line)["prediction"] for line in text.splitlines()]

@@ -1,9 +1,17 @@
 import pytest
+from dvc.utils.hydra import apply_overrides
 
-from stages.check import check
 from stages.core.errors import UserError
-from stages.core.params import read_params
-from tests.support import shipped_params
+from stages.results.rows import check_rows
+from stages.systems.store import system_class
+from stages.workspace.resolving import resolve_all
+from stages.workspace.settings import params_text, read_params, settings_of
+from tests.support import RELEASED, ROOT, override, shipped_params
+
+
+def check(params):
+    check_rows(settings_of(params), ROOT)
+    return resolve_all(params, system_class)
 
 
 @pytest.mark.parametrize(
@@ -25,6 +33,17 @@ from tests.support import shipped_params
         ("families.cce", [], "needs both"),
         ("calibrated", ["nobody"], "not a system"),
         ("data.extra_train", ["../mine.json"], "copy the file into this workspace"),
+        ("families.cce", ["$(id)"], "only letters"),
+        ("sweep.reference", "nobody", "sweep.reference is 'nobody'"),
+        ("nightly.margn", 0.1, r"nightly\.margn: unknown"),
+        ("systems.constant.seeds", [1, 2], "has no seed"),
+        ("systems.rival.seeds", [], "seeds"),
+        ("systems.rival.extends", "rival", "extends itself"),
+        ("systems.rival.extends", "dynaord", "needs one `family`"),
+        ("imported.Rival", {}, "two rows are named rival"),
+        ("imported.theirs", {}, "has no dev.jsonl or test.jsonl"),
+        ("combined.both", {}, "two or more members"),
+        ("calibrated", ["rival", "rival_calibrated"], "calibrated twice"),
     ],
 )
 def test_a_bad_parameter_is_refused_in_a_good_file(key, value, message):
@@ -34,7 +53,34 @@ def test_a_bad_parameter_is_refused_in_a_good_file(key, value, message):
 
 @pytest.mark.parametrize("profile", ["paper", "cpu", "demo"])
 def test_every_shipped_profile_is_valid(profile):
-    assert check(shipped_params(profile=profile)) is None
+    assert {system["profile"] for system in check(shipped_params(profile=profile)).values()} == {
+        profile
+    }
+
+
+def test_a_variant_starts_from_another_systems_settings():
+    params = shipped_params(**{"systems.dynaord.seeds": [44, 42, 43]})
+    params["systems"]["huber"] = {"extends": "dynaord", "loss": {"regression": "huber"}}
+    params["systems"]["other_seed"] = {"extends": "huber", "seed": 7}
+    params["families"]["dynaord"] += ["huber", "other_seed"]
+    found = check(params)
+    expected = override(found["dynaord"]["settings"], {"loss.regression": "huber"})
+    assert (found["huber"]["settings"], found["huber"]["more_seeds"]) == (expected, [43, 44])
+    assert found["other_seed"]["settings"] == expected | {"seed": 7}
+    assert found["other_seed"]["more_seeds"] == []
+
+
+def test_the_released_params_still_open():
+    assert check(read_params(RELEASED))["rival"]["settings"]["adapters"]["rank"] == 16
+
+
+def test_setting_one_parameter_changes_one_line(scratch):
+    shipped = (ROOT / "params.yaml").read_text()
+    assert params_text(read_params(ROOT, keep_layout=True)) == shipped
+    (scratch / "params.yaml").write_text(shipped)
+    apply_overrides("params.yaml", ["loss.alpha_T=0.6"])
+    changed = (scratch / "params.yaml").read_text()
+    assert changed == shipped.replace("  alpha_T: 0.7", "  alpha_T: 0.6") != shipped
 
 
 def test_a_rate_as_dvc_writes_it_is_a_number(scratch):

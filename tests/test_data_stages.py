@@ -9,10 +9,11 @@ import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
-from stages import extra, fetch, pair, prepare, score, validate
-from stages.core import paths
+from stages import extra, fetch, pair, prepare, validate
 from stages.core.errors import UserError
 from stages.core.stories import read_labelled
+from stages.results.splits import Split
+from stages.workspace import paths
 from tests.support import SAMPLE, redacted_test, sample_rows, shipped_params
 
 
@@ -70,13 +71,14 @@ def test_a_story_in_two_splits_is_refused(source):
     assert not paths.VALIDATION.exists()
 
 
-def test_extra_rows_need_only_an_average_and_must_not_leak(source, scratch):
+def test_extra_rows_need_only_an_average_and_must_not_leak(source, scratch, monkeypatch):
     write_params(source, **{"data.extra_train": ["mine.csv"]})
     fetch.main()
     (scratch / "mine.csv").write_text(
         "homonym,judged_meaning,sentence,average\nyard,a lawn,A yard.,4.5"
     )
-    extra.main("mine.csv")
+    monkeypatch.setenv("DVC_STAGE", "extra@mine.csv")
+    extra.main()
     prepare.main()
     train = read_labelled(paths.prepared("train"))
     assert (len(train.stories), train.stories[-1].homonym, train.labels[-1]) == (
@@ -86,7 +88,7 @@ def test_extra_rows_need_only_an_average_and_must_not_leak(source, scratch):
     )
     (scratch / "mine.csv").write_text(json.dumps([sample_rows("test")["0"]]))
     with pytest.raises(UserError, match="no story is also in"):
-        extra.main("mine.csv")
+        extra.main()
 
 
 def test_the_pair_expectations_can_fail(source):
@@ -116,10 +118,8 @@ def test_a_redacted_test_file_is_prepared_but_neither_trained_nor_scored_on(sour
     paths.raw("test").write_text(redacted)
     validate.main()
     prepare.main()
-    paths.raw_predictions("x", "test").parent.mkdir(parents=True)
-    paths.raw_predictions("x", "test").touch()
     with pytest.raises(UserError, match="predicted but not scored"):
-        score.score_split("x", "test")
+        Split("test")
     paths.raw("train").write_text(redacted)
     with pytest.raises(UserError, match="redacted"):
         validate.main()

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from flows.graph import Pipeline
 from stages.core.sources import imported_files
 
+from stages.workspace.graph import Pipeline
 from tests.support import ROOT, shipped_params
 
 SYSTEMS = shipped_params()["systems"]

@@ -1,11 +1,12 @@
 """Clean installs outside the checkout: `make test-install`."""
 
+import json
 import os
 import sys
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import ROOT, ratings_in
 from tests.workspaces import Workspace
 
 pytestmark = pytest.mark.install
@@ -27,4 +28,13 @@ def test_an_installed_package_makes_a_workspace_that_reproduces(source, tmp_path
     study = Workspace(tmp_path / "study")
     study.run("dvc", "repro", PATH=path)
     assert "dxa_distilbert" in (study / "reports/index.html").read_text()
+    study.run("ambistory", "pack", "../packed", "--system", "dynaord_calibrated", PATH=path)
+    code = "import ambistory; print(ambistory.load('packed').rate('study/data/raw/test.json'))"
+    rated = json.loads(outside.run("env/bin/python", "-c", code).stdout)
+    expected = ratings_in(study.text("reports/predictions/dynaord_calibrated/test.jsonl"))
+    assert rated == pytest.approx(expected, abs=0.1)  # in bf16, batches round differently
+    assert (site / "ambistory/py.typed").is_file()
+    assert (
+        "already at" in study.clone(tmp_path / "kept").run("ambistory", "upgrade", PATH=path).stdout
+    )
     assert "up to date" in study.run("ambistory", "update", PATH=path).stdout

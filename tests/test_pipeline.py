@@ -1,15 +1,16 @@
 """The pipeline as users run it, through real DVC."""
 
+import hashlib
 import json
 import re
+import shlex
 import shutil
-import subprocess
 
-from flows.graph import Pipeline
-from ruamel.yaml import YAML
+import pytest
+import torch
 
-from tests.support import ROOT, missing, sample_rows
-from tests.workspaces import stages_run
+from tests.support import RELEASED, ROOT, redacted_test, sample_rows
+from tests.workspaces import follow_guide, stages_run
 
 WEIGHTS = "data/models/dynaord/weights.safetensors"
 
@@ -37,11 +38,23 @@ def test_an_experiment_retrains_dynaord_alone_and_can_be_compared(workspace):
     done = workspace.run("dvc", "exp", "run", "--name", "lower", "-S", "loss.alpha_T=0.6")
     assert (workspace / WEIGHTS).read_bytes() != before
     ran = {re.sub(r"_(dev|test)@dynaord", "", name) for name in stages_run(done)}
-    assert ran == {"check", "train_dynaord@dynaord", "predict", "score", "calibrate", "report"}
+    assert ran == {f"{step}@dynaord" for step in ("train_dynaord", "record_dynaord", "reseed")} | {
+        "predict",
+        "score",
+        "calibrate",
+        "report",
+    }
 
     shown = workspace.run("dvc", "exp", "show", "--csv").stdout.partition("\n")[0].split(",")
     assert "dynaord.combined" in shown
     assert not [column for column in shown if "test" in column and "combined" in column]
+    (documented,) = re.findall(
+        r"^dvc exp show .*", (ROOT / "docs/pipeline.md").read_text(), re.MULTILINE
+    )
+    table = workspace.run(*shlex.split(documented), COLUMNS="200").stdout
+    assert all(word in table for word in ("lower", "loss.alpha_T", "dynaord.combined"))
+    assert max(map(len, table.splitlines())) <= 100
+    assert "loss.alpha_T" in workspace.run("dvc", "params", "diff").stdout
     assert "dynaord.spearman" in workspace.run("dvc", "metrics", "diff", "--all").stdout
     assert "dev_combined" in workspace.run("dvc", "plots", "diff", "--json").stdout
 
@@ -49,109 +62,90 @@ def test_an_experiment_retrains_dynaord_alone_and_can_be_compared(workspace):
     found = json.loads(workspace.run("ambistory", "changes", "lower", "--json").stdout)
     assert found["parameters"] == [["loss.alpha_T", 0.7, 0.6]]
     changes = {change["name"]: change for change in found["changes"]}
-    assert changes["constant"]["verdict"] == "unchanged"
+    assert changes["constant"]["verdict"] == "not rerun"
     assert changes["dynaord"]["verdict"] == "within noise"
     assert changes["dynaord"]["difference"]["low"] is not None
     assert found["stale"] == []
 
 
-def test_temp_and_queued_experiments_agree_and_leave_the_workspace_alone(workspace):
-    command = ("dvc", "exp", "run", "-S", "loss.alpha_T=0.5", "train_dynaord@dynaord", "--name")
-    assert stages_run(workspace.run(*command, "temp", "--temp")) == ["train_dynaord@dynaord"]
-    workspace.run(*command, "queued", "--queue")
+def test_temp_and_queued_experiments_agree_and_leave_the_workspace_alone(quick):
+    command = ("dvc", "exp", "run", "-S", "systems.noisy.noise=0.1", "score_dev@noisy", "--name")
+    assert "train_noisy@noisy" in stages_run(quick.run(*command, "temp", "--temp"))
+    quick.run(*command, "queued", "--queue")
     try:
-        workspace.run("dvc", "exp", "run", "--run-all")
+        quick.run("dvc", "exp", "run", "--run-all")
     finally:
-        workspace.run("dvc", "queue", "stop")
-    refs = workspace.git("for-each-ref", "--format=%(refname)", "refs/exps/??/*/*").split()
-    runs = [workspace.git("show", f"{ref}:reports/runs/dynaord/run.json") for ref in refs]
-    assert [json.loads(run)["settings"]["loss"]["alpha_T"] for run in runs] == [0.5, 0.5]
-    assert workspace.git("status", "--porcelain") == ""
+        quick.run("dvc", "queue", "stop")
+    refs = quick.git("for-each-ref", "--format=%(refname)", "refs/exps/??/*/*").split()
+    runs = [quick.git("show", f"{ref}:reports/runs/noisy/run.json") for ref in refs]
+    assert [json.loads(run)["settings"]["noise"] for run in runs] == [0.1, 0.1]
+    assert quick.git("status", "--porcelain") == ""
 
 
 def test_a_bad_parameter_stops_everything_without_a_traceback(workspace):
     done = workspace.run("dvc", "exp", "run", "-S", "loss.alpha_T=abc", ok=False)
-    assert stages_run(done) == ["check"]
+    assert stages_run(done) == []
     assert "loss.alpha_T" in done.stderr
     assert "Traceback" not in done.stderr
 
 
-def test_update_on_a_fresh_clone_runs_only_what_is_stale(finished, tmp_path):
-    clone = finished.clone(tmp_path / "clone")
-    clone.append("docs/systems.md", "\nMore.\n")
-    clone.append("stages/html/templates/summary.md", "A new line.\n")
-    clone.append("stages/score.py", "# A comment.\n")
-    ran = {name.partition("_")[0] for name in stages_run(clone.run("ambistory", "update"))}
-    assert ran == {"fetch", "prepare", "score", "report"}
-    assert (clone / "reports/summary.md").read_text().endswith("A new line.\n")
-    for page in ("reports/index.html", "reports/explorer.html"):
-        assert (clone / page).read_bytes() == (finished / page).read_bytes()
-    missing_model = clone.run(
-        "ambistory", "rate", "data/sample/dev.json", "--system", "dynaord", ok=False
+def test_other_test_labels_give_the_same_weights(workspace):
+    before = (workspace / WEIGHTS).read_bytes()
+    flipped = {"choices": [1, 1, 2, 1, 1], "average": 1.2, "stdev": 0.447}
+    text = json.dumps({i: row | flipped for i, row in sample_rows("test").items()})
+    (workspace / "data/sample/test.json").write_text(text)
+    workspace.set(**{"data.sha256.test": hashlib.sha256(text.encode()).hexdigest()})
+    ran = stages_run(workspace.run("dvc", "repro", "--force", "train_dynaord@dynaord"))
+    assert ran.index("validate") < ran.index("freeze_dynaord@dynaord") < len(ran) - 1
+    assert (workspace / WEIGHTS).read_bytes() == before
+
+
+def test_a_model_whose_checkpoint_folder_has_new_weights_is_refused(workspace, tiny):
+    shutil.copytree(tiny, workspace / "mine")
+    weights = torch.load(workspace / "mine/pytorch_model.bin")
+    torch.save(
+        {name: -value for name, value in weights.items()}, workspace / "mine/pytorch_model.bin"
     )
-    assert "dvc repro score_dev@dynaord" in missing_model.stderr
-
-    clone.set(seed=7)
-    ran = stages_run(clone.run("ambistory", "update"))
-    assert ran.index("freeze_dynaord@dynaord") < ran.index("train_dynaord@dynaord")
-    assert "train_constant@constant" not in ran
-    assert clone.json("reports/runs/dynaord/run.json")["seed"] == 7
+    record = workspace.json("data/models/dynaord/model.json")
+    record["plan"]["settings"]["encoder"]["checkpoint"] = "mine"  # as if it had always been there
+    (workspace / "data/models/dynaord/model.json").write_text(json.dumps(record))
+    workspace.set(**{"profiles.demo.dynaord.encoder.checkpoint": "mine"})
+    assert "the contents of mine have changed" in workspace.refusal("submit", "--system", "dynaord")
 
 
-def test_a_pull_request_that_makes_results_stale_is_named_and_still_compared(finished, tmp_path):
-    clone = finished.clone(tmp_path / "clone")
-    clone.git("switch", "--create", "proposal")
-    clone.append("docs/systems.md", "\nMore.\n")
-    assert "stale" not in clone.run("ambistory", "changes", "--check").stdout
-    clone.set(**{"loss.beta_T": 0.5})
-    done = clone.run("ambistory", "changes", "--check", ok=False)
-    assert "results stale:** dynaord, report." in done.stdout
-    assert "dev scores are out of date: dynaord, dynaord_calibrated." in done.stdout
-    assert "| loss.beta_T | 0.4 | 0.5 |" in done.stdout
-    assert "| dynaord |" in done.stdout
-
-    clone.run("dvc", "repro", "score_dev@dynaord")
-    found = json.loads(clone.run("ambistory", "changes", "--json").stdout)
-    assert found["stale"] == ["dynaord", "report"]
-    assert found["stale_on_dev"] == ["dynaord_calibrated"]
-
-
-def test_extra_training_files_are_tracked(workspace):
-    (workspace / "my stories.csv").write_text(
-        "homonym,judged_meaning,sentence,average\nyard,a,A yard.,4"
+def test_rate_reads_a_users_csv_and_says_when_it_shortens(workspace):
+    (workspace / "mine.csv").write_text(
+        f"id,homonym,judged_meaning,precontext,sentence\nb,bat,a club,,A bat.\n"
+        f"a,bat,an animal,{'Long ago. ' * 400},A bat.\n"
     )
-    workspace.set(**{"data.extra_train": ["my stories.csv"]})
-    ran = stages_run(workspace.run("dvc", "repro", "prepare"))
-    assert ran == ["extra@my stories.csv", "prepare"]
-    assert Pipeline(workspace.root).is_stale("train_constant@constant")
-    workspace.append("my stories.csv", "\nyard,b,A yard.,9")
-    assert "line 3" in workspace.run("dvc", "repro", "prepare", ok=False).stderr
+    done = workspace.run("ambistory", "rate", "mine.csv", "--system", "dynaord_calibrated")
+    rows = list(map(json.loads, done.stdout.splitlines()))
+    assert [row["id"] for row in rows] == ["b", "a"]
+    assert all(1 <= row["prediction"] <= 5 for row in rows)
+    assert done.stderr.count("shortened the story of 'bat'") == 1
 
 
-def test_a_system_added_by_the_guide_runs_in_every_profile(workspace):
-    guide = (ROOT / "docs/adding-a-system.md").read_text()
-    blocks = dict(re.findall(r"```\w+\n# ([\w./]+)[^\n]*\n(.*?)```", guide, re.DOTALL))
-    (workspace / "stages/systems/overlap.py").write_text(blocks["stages/systems/overlap.py"])
-    workspace.append("dvc.yaml", "\n" + blocks["dvc.yaml"])
-    added = YAML(typ="safe").load(blocks["params.yaml"])
-    workspace.set(**{f"{part}.overlap": added[part]["overlap"] for part in ("families", "systems")})
-    ran = stages_run(workspace.run("dvc", "repro"))
+def test_submit_works_from_the_redacted_test_file(quick, cli):
+    (quick / "redacted.json").write_text(redacted_test())
+    quick.run("ambistory", "submit", "--system", "noisy_calibrated", "--test", "redacted.json")
+    printed = cli(
+        "score", quick / "submission.zip", "--gold", quick / "data/raw/test.json", "--json"
+    )
+    assert (
+        json.loads(printed.out).items()
+        >= quick.json("reports/metrics/noisy_calibrated.json")["test"].items()
+    )
+    assert not printed.err
+
+
+@pytest.mark.parametrize("folder", [ROOT / "docs", RELEASED], ids=["this guide", "0.1.0's"])
+def test_a_system_added_by_the_guide_runs(quick, folder):
+    follow_guide(quick, folder / "adding-a-system.md")
+    ran = stages_run(quick.run("dvc", "repro"))
     assert [name for name in ran if "@" in name and "overlap" not in name] == []
-    assert "| overlap | **" in (workspace / "reports/summary.md").read_text()
-    rated = workspace.run("ambistory", "rate", "data/sample/dev.json", "--system", "overlap")
-    assert rated.stdout == (workspace / "reports/predictions/overlap/dev.jsonl").read_text()
-    for profile in ("paper", "cpu"):
-        workspace.set(profile=profile)
-        workspace.run("dvc", "repro", "train_overlap@overlap")
-        assert workspace.json("reports/runs/overlap/run.json")["profile"] == profile
-
-
-def test_init_refuses_a_folder_that_holds_something(workspace):
-    assert "not an empty folder" in workspace.run("ambistory", "init", ".", ok=False).stderr
-
-
-def test_the_github_workflow_is_valid():
-    if not shutil.which("actionlint"):
-        missing("actionlint")
-    done = subprocess.run(["actionlint", *ROOT.glob(".github/workflows/*")], capture_output=True)
-    assert done.returncode == 0, done.stdout
+    assert "| overlap | **" in quick.text("reports/summary.md")
+    rated = quick.run("ambistory", "rate", "data/sample/dev.json", "--system", "overlap")
+    assert rated.stdout == quick.text("reports/predictions/overlap/dev.jsonl")
+    quick.set(profile="paper")
+    quick.run("dvc", "repro", "score_dev@overlap")
+    assert quick.json("reports/runs/overlap/run.json")["profile"] == "paper"

@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from tests.support import override
+from tests.support import ROOT, override
 
 
 class Workspace:
@@ -56,6 +57,19 @@ class Workspace:
     def append(self, path, text):
         (self / path).write_text((self / path).read_text() + text)
 
+    def edit(self, path, old, new):
+        assert old in (text := (self / path).read_text())
+        (self / path).write_text(text.replace(old, new))
+
+    def text(self, path):
+        return (self / path).read_text()
+
+    def refusal(self, *arguments):
+        """What an `ambistory` command said as it failed."""
+        said = self.run("ambistory", *arguments, ok=False).stderr
+        assert "Traceback" not in said
+        return said
+
     def commit(self):
         self.git("add", "--all")
         self.git("commit", "--allow-empty", "--message", "A change")
@@ -71,9 +85,43 @@ class Workspace:
 
 
 def stages_run(done):
-    """The stages whose commands DVC ran, from its output."""
+    """The stages whose commands DVC ran, from its output, apart from `check`, which always runs."""
     lines = done.stdout.splitlines()
-    return [line.split("'")[1] for line in lines if line.startswith("Running stage")]
+    names = [line.split("'")[1] for line in lines if line.startswith("Running stage")]
+    return [name for name in names if name != "check"]
+
+
+def follow_guide(workspace, guide):
+    """Add the `overlap` family by the code blocks of a guide."""
+    blocks = dict(re.findall(r"```\w+\n# ([\w./]+)[^\n]*\n(.*?)```", guide.read_text(), re.DOTALL))
+    (workspace / "stages/systems/overlap.py").write_text(blocks["stages/systems/overlap.py"])
+    workspace.append("dvc.yaml", "\n" + blocks["dvc.yaml"])
+    added = YAML(typ="safe").load(blocks["params.yaml"])
+    workspace.set(**{f"{part}.overlap": added[part]["overlap"] for part in ("families", "systems")})
+
+
+def quick_workspace(root):
+    """The sample, with families that need no torch and so train in a second."""
+    subprocess.run(["ambistory", "init", root, "--sample"], check=True, capture_output=True)
+    workspace = Workspace(root)
+    workspace.keep_only("constant")
+    shutil.copy(ROOT / "tests/noisy.py.txt", workspace / "stages/systems/noisy.py")
+    for step in ("train", "record"):
+        workspace.append(
+            "dvc.yaml", f'  {step}_noisy: {{foreach: "${{families.noisy}}", do: *{step}}}\n'
+        )
+    settings = {"noisy": {"set": []}, "loud": {"set": ["systems.noisy.noise=0.9"]}}
+    sweep = {
+        "system": "noisy",
+        "reference": "noisy",
+        "seeds": [42],
+        "common": [],
+        "settings": settings,
+    }
+    workspace.set(calibrated=["noisy"], sweep=sweep, **{"families.noisy": ["noisy"]})
+    workspace.set(**{"systems.noisy": {"family": "noisy", "noise": 0.5}})
+    workspace.commit()
+    return workspace
 
 
 def new_workspace(root, checkpoint):

@@ -113,6 +113,20 @@ def _spread(values: list[float]) -> dict[str, float]:
     return {"median": statistics.median(values), "low": min(values), "high": max(values)}
 
 
+def ratios(
+    rates: dict[tuple[str, str], list[float]], flops_per_row: float, matmul: list[float]
+) -> dict[str, float]:
+    """From each round's rows a second, by job and way, and its matrix-multiply rate."""
+    median = {job: statistics.median(values) for job, values in rates.items()}
+    return {
+        "matmul_gflops": statistics.median(matmul) / 1e9,
+        "train_vs_authors": median["train", "ours"] / median["train", "authors"],
+        "train_vs_stock": median["train", "ours"] / median["train", "stock"],
+        "predict_vs_stock": median["predict", "ours"] / median["predict", "stock"],
+        "share_of_matmul": median["train", "ours"] * flops_per_row / statistics.median(matmul),
+    }
+
+
 def measure(size: str, device: str, precision: str) -> dict[str, Any]:
     runtime = choose_runtime(device, precision)
     jobs = [("train", name) for name in WAYS] + [("predict", name) for name in PREDICTING]
@@ -132,7 +146,6 @@ def measure(size: str, device: str, precision: str) -> dict[str, Any]:
                 rates[job, name].append(workers[name].submit(_rows_per_second, job).result())
             matmul.append(_matmul_rate(runtime))
         peaks = {name: workers[name].submit(_peak_megabytes).result() for name in WAYS}
-    median = {job: statistics.median(values) for job, values in rates.items()}
     flops_per_row = workload.training_flops(size, RANK) / len(workload.LENGTHS)
     return {
         "size": size,
@@ -141,9 +154,5 @@ def measure(size: str, device: str, precision: str) -> dict[str, Any]:
         "train": {name: _spread(rates["train", name]) for name in WAYS},
         "predict": {name: _spread(rates["predict", name]) for name in PREDICTING},
         "peak_megabytes": peaks,
-        "matmul_gflops": statistics.median(matmul) / 1e9,
-        "train_vs_authors": median["train", "ours"] / median["train", "authors"],
-        "train_vs_stock": median["train", "ours"] / median["train", "stock"],
-        "predict_vs_stock": median["predict", "ours"] / median["predict", "stock"],
-        "share_of_matmul": median["train", "ours"] * flops_per_row / statistics.median(matmul),
+        **ratios(rates, flops_per_row, matmul),
     }

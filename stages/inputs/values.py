@@ -10,9 +10,11 @@ LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 
 
 def is_blank(value: object) -> bool:
-    """Null, white space, or the NaN that pandas puts in an empty cell."""
+    """Null, white space, or what pandas puts in an empty cell."""
     if isinstance(value, str):
         return not value.strip()
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return True
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 

@@ -84,7 +84,8 @@ def ablations(snapshot: Snapshot, splits: dict[str, Split]) -> list[Ablation]:
 def _table(
     groups: list[list[Run]], snapshot: Snapshot, splits: dict[str, Split], current: bool
 ) -> Ablation:
-    groups.sort(key=lambda runs: runs[0]["setting"] != snapshot.params["sweep"]["reference"])
+    named = snapshot.params["sweep"]["reference"]
+    groups.sort(key=lambda runs: (runs[0]["setting"] != named, -len(runs)))
     reference, settings = groups[0], []
 
     def by_seed(runs: list[Run], split: str) -> dict[int, list[float]]:

@@ -42,9 +42,11 @@ def training_minutes(
     settings = run.get("settings", {})
     if "checkpoint" not in run or "accumulation" not in settings.get("training", ()):
         return None
+    per_pass = _layer_parameters(run) * TOKENS_PER_ROW / OPERATIONS_PER_MINUTE
+    if settings.get("encoder_learning_rate") == 0:  # one pass, shared by a story's two senses
+        return (sizes["train"] + sizes["dev"]) * per_pass
     encoder, training = settings["encoder"], settings["training"]
     frozen = encoder.get("frozen_layers", 0) / encoder.get("layers", 1)
-    frozen = 1 if settings.get("encoder_learning_rate") == 0 else frozen
     each, epochs = (
         4 if "frozen_layers" in encoder else 6,
         len(run.get("curves", ())) or training["epochs"],
@@ -54,4 +56,4 @@ def training_minutes(
         seen += _rows_seen(settings["pretraining"], len(pretraining["curves"]), sizes["pairs"], 1)
     passes = 2 * frozen * (sizes["train"] + sizes["dev"])
     passes += (1 - frozen) * (each * seen + 2 * epochs * sizes["dev"])
-    return passes * _layer_parameters(run) * TOKENS_PER_ROW / OPERATIONS_PER_MINUTE
+    return passes * per_pass

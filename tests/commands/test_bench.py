@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from stages.bench import workload
-from stages.bench.timing import paper_config
+from stages.bench.timing import paper_config, ratios
 from stages.bench.ways import Ours, Stock
 from stages.nn.runtime import choose_runtime
 
@@ -27,9 +27,27 @@ def test_the_three_ways_do_the_same_job(tmp_path):
         assert stock.predict(rows) == pytest.approx(ours.predict(rows), abs=1e-4)
 
 
-def test_the_command_reports_its_ratios(cli):
+def test_the_command_times_every_way(cli):
     result = json.loads(cli("bench", "--size", "tiny", "--precision", "fp32", "--json").out)
-    train = {name: rate["median"] for name, rate in result["train"].items()}
-    assert result["train_vs_authors"] == train["ours"] / train["authors"]
-    assert result["train_vs_stock"] == train["ours"] / train["stock"]
-    assert min(result["predict_vs_stock"], result["share_of_matmul"]) > 0
+    assert list(result["train"]) == ["authors", "stock", "ours", "ours_cached"]
+    assert list(result["predict"]) == ["stock", "ours"]
+    assert {"train_vs_authors", "train_vs_stock", "predict_vs_stock", "share_of_matmul"} <= {
+        *result
+    }
+
+
+def test_the_ratios_by_hand():
+    rates = {
+        ("train", "authors"): [1, 2, 9],
+        ("train", "stock"): [4, 4, 4],
+        ("train", "ours"): [12, 10, 1],
+        ("predict", "stock"): [20, 20, 20],
+        ("predict", "ours"): [30, 30, 90],
+    }
+    assert ratios(rates, flops_per_row=3e9, matmul=[50e9, 40e9, 60e9]) == {
+        "matmul_gflops": 50,
+        "train_vs_authors": 5,
+        "train_vs_stock": 2.5,
+        "predict_vs_stock": 1.5,
+        "share_of_matmul": 0.6,
+    }

@@ -121,8 +121,14 @@ def test_a_file_compared_with_itself_gives_0(tmp_path, cli):
             cli("compare", tmp_path / "a", tmp_path / other, "--gold", GOLD, "--json").out
         )
 
-    assert compare("a") == {"difference": 0, "low": 0, "high": 0}
-    assert compare("flat") == {"difference": None, "low": None, "high": None}
+    same, undefined = (
+        {"difference": 0, "low": 0, "high": 0, "p": 1},
+        dict.fromkeys(["difference", "low", "high", "p"]),
+    )
+    assert compare("a") == same | dict.fromkeys(["spearman", "accuracy", "combined"], same)
+    assert compare("flat")["combined"] == compare("flat")["spearman"] == undefined
+    assert compare("flat")["accuracy"]["difference"] is not None
+    assert compare("best")["p"] < 0.05
     assert 0 < compare("best")["low"] < compare("best")["difference"] < compare("best")["high"]
 
 
@@ -164,7 +170,12 @@ def test_participants_files(position, shared, cli):
 def test_the_organisers_gold_files(shared, cli):
     file, folder = shared / "predictions" / "pred_key_dev.jsonl", shared / "ambistory"
     solution, corpus = folder / "dev_solution.jsonl", folder / "dev.json"
-    assert cli("score", file, "--gold", solution).out == cli("score", file, "--gold", corpus).out
+    plain, full = (
+        json.loads(cli("score", file, "--gold", g, "--json").out) for g in (solution, corpus)
+    )
+    assert plain == full | {"intervals": {}}
+    assert all(low < full[metric] < high for metric, (low, high) in full["intervals"].items())
+    assert len(full["intervals"]) == 3
     with pytest.raises(UserError, match="no homonyms"):
         cli("compare", file, file, "--gold", solution)
     with pytest.raises(UserError, match="redacted"):

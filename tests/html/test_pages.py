@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from stages import report
-from stages.core import paths
 from stages.html.render import escape_markdown
+from stages.workspace import paths
 from tests.support import missing
 
 HOSTILE = "</script><img src=x onerror=alert(1)> | =1+1 $x^$"

@@ -1,11 +1,11 @@
 import pytest
 import torch
 
-from stages.core import paths
 from stages.core.errors import UserError
 from stages.core.stories import Label
-from stages.nn.loop import Outcome, Progress, Tally, Task, Trainer, TrainingConfig
+from stages.nn.loop import Outcome, Progress, Tally, Task, Trainer, TrainingConfig, mean_losses
 from stages.nn.runtime import choose_runtime
+from stages.workspace import paths
 from tests.support import make_system, sample
 
 pytestmark = pytest.mark.usefixtures("scratch")
@@ -66,6 +66,14 @@ def test_early_stopping_restores_the_best_epoch_and_a_tie_keeps_the_later():
     good, reversed_, flat = [1, 3, 5], [5, 3, 1], [3, 3, 3]
     record, weight = scripted([flat, good, good, reversed_, flat, good], patience=2)
     assert (record["chosen_epoch"], len(record["curves"]), weight) == (3, 5, 3)
+
+
+def test_the_loss_is_recorded_by_step(tiny):
+    system = make_system("dynaord", tiny, **{"training.epochs": 2})
+    first, second = system.fit(TRAIN, DEV)["curves"]
+    assert (first["step"], second["step"], len(second["losses"])) == (3, 6, 3)
+    assert sum(second["losses"]) / 3 == pytest.approx(second["train_loss"], abs=1e-4)
+    assert mean_losses([(0, 0), (4, 2), (6, 4), (7, 5), (8, 6)], 2) == [1.5, 1]
 
 
 def test_accumulation_equals_one_large_batch(tiny):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from stages.core.metrics import score
-from stages.results import calibration, intervals
+from stages.results import calibration, ensembles, intervals
 from stages.results.intervals import Bootstrap
 from stages.results.published import published
 
@@ -31,6 +31,8 @@ def test_the_paired_interval_covers_the_true_difference_95_times_in_100(monkeypa
         first, second, labels, names = simulate(generator, 55)
         found = Bootstrap(labels, names).difference(first, second)
         covered.append(found.low <= truth <= found.high)
+        if abs(found.p - 0.05) > 0.01:  # nearer, the draws are too few to tell
+            assert (found.p < 0.05) == (found.verdict != "within noise")
     assert 0.92 <= np.mean(covered) <= 0.98
 
 
@@ -63,7 +65,7 @@ def test_a_lucky_seed_is_not_credited_to_the_setting():
     bootstrap, reference = Bootstrap(labels, names), {42: labels[:, 0], 43: worse, 44: better}
     once = bootstrap.difference_over_seeds(reference, {42: reference[42]})
     assert once.low < once.value == 0 < once.high
-    assert bootstrap.difference_over_seeds(reference, reference) == intervals.Estimate(0, 0, 0)
+    assert bootstrap.difference_over_seeds(reference, reference) == intervals.Estimate(0, 0, 0, 1)
 
 
 def test_calibration_raises_accuracy_and_keeps_ranks():
@@ -83,6 +85,35 @@ def test_a_cross_validated_rating_ignores_its_own_homonyms_labels():
     altered[own] = (5, 0)
     before, after = (
         np.array(calibration.cross_validated(ratings, x, names)) for x in (labels, altered)
+    )
+    assert (before[own] == after[own]).all()
+    assert (before != after).any()
+
+
+def test_holms_correction_by_hand():
+    assert intervals.holm([0.04, 0.01, 0.03, 0.5]) == pytest.approx([0.09, 0.04, 0.09, 0.5])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_fitted_weights_leave_less_error_than_any_others(seed):
+    generator = np.random.default_rng(seed)
+    first, second, labels, _ = simulate(generator, 30)
+    members = np.array([first, second, 6 - first])
+
+    def error(weights):
+        return np.mean((ensembles.apply(weights, members) - labels[:, 0]) ** 2)
+
+    weights = ensembles.fit(members, labels)
+    assert (min(weights) >= 0, sum(weights)) == (True, pytest.approx(1))
+    assert error(weights) <= min(map(error, generator.dirichlet([0.5] * 3, 300)))
+
+
+def test_a_cross_validated_ensemble_ignores_its_own_homonyms_labels():
+    first, second, labels, names = simulate(np.random.default_rng(4), 10)
+    own, altered = names == "3", labels.copy()
+    altered[own, 0] = first[own]
+    before, after = (
+        np.array(ensembles.cross_validated([first, second], x, names)) for x in (labels, altered)
     )
     assert (before[own] == after[own]).all()
     assert (before != after).any()

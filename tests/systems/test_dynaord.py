@@ -6,11 +6,10 @@ from transformers import AutoModel
 
 from stages.bench.workload import architecture
 from stages.core.errors import UserError
-from stages.core.params import system_config
 from stages.core.stories import Story
 from stages.nn.lora import LoraEncoder, add_adapters
-from stages.systems.dynaord import DynaOrdConfig, template
-from tests.support import make_system, sample, shipped_params
+from stages.systems.dynaord import template
+from tests.support import config_of, make_system, sample, shipped_params
 
 pytestmark = pytest.mark.usefixtures("scratch")
 TRAIN, DEV = sample("train", 32), sample("dev")
@@ -18,7 +17,7 @@ GOAL = Story("goal", "an aim", "Set a goal!", "A goal.", "The goalkeeper had a G
 
 
 def paper_config():
-    return system_config(shipped_params(profile="paper"), "dynaord", DynaOrdConfig)
+    return config_of(shipped_params(profile="paper"), "dynaord")
 
 
 def test_template():
@@ -114,3 +113,12 @@ def test_bf16_predictions_stay_close_to_fp32(scratch):
 def test_a_missing_checkpoint_is_an_error(tmp_path):
     with pytest.raises(UserError, match="cannot load the checkpoint"):
         make_system("dynaord", str(tmp_path))
+
+
+def test_states_of_a_folders_old_weights_are_not_used(tiny):
+    system = make_system("dynaord", tiny)
+    system.receive(replace(system.given, checkpoint="the old contents"))
+    system.freeze("dev", DEV.stories)
+    for contents, used in (("the old contents", True), ("the new contents", False)):
+        system.receive(replace(system.given, checkpoint=contents))
+        assert (system.encoder.cache.get(system.tokens(DEV.stories[0])) is not None) == used

@@ -3,18 +3,17 @@ from dataclasses import replace
 
 import pytest
 
-from stages.core import paths
 from stages.core.errors import UserError
 from stages.core.metrics import score
 from stages.core.stories import Label, Labelled
-from stages.systems.store import load_system, save_system
-from tests.support import make_system, sample, shipped_params
+from stages.systems.store import load_system
+from stages.workspace import paths
+from tests.support import make_system, sample, save
 
 pytestmark = pytest.mark.usefixtures("scratch")
 TRAINED = ["dynaord", "rival", "cce_minilm", "dxa_bert", "ser_bert"]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TRAIN, DEV = sample("train", 32), sample("dev", 12)
-PARAMS = shipped_params(device="cpu", precision="fp32")
 
 
 @pytest.fixture
@@ -25,7 +24,7 @@ def make(tiny, request):
         checkpoint = {"cce_minilm": None, "constant": None, "naive": MINILM}.get(name, tiny)
         system = make_system(name, checkpoint, **settings)
         if name.startswith("dxa"):
-            save_system(system, paths.pretrained(name), {})
+            save(system, paths.pretrained(name), {})
         return system
 
     return build
@@ -52,16 +51,17 @@ def test_it_can_overfit_32_rows(name, make):
 @pytest.mark.parametrize("name", ["constant", "naive", *TRAINED])
 def test_a_reloaded_model_predicts_the_same_in_any_batch(name, make):
     system = make(name)
-    save_system(system, paths.model(name), system.fit(TRAIN, DEV))
+    save(system, paths.model(name), system.fit(TRAIN, DEV))
     expected = system.predict(DEV.stories)
     assert len(set(expected)) > 1 or name == "constant"
-    reloaded = load_system(PARAMS, name)
+    reloaded = load_system(paths.model(name))
     assert reloaded.predict(DEV.stories) == expected
     # Alone, or for `rival` with its one rival, a row has no padding.
     size = 2 if name == "rival" else 1
     alone = [r for i in range(0, 12, size) for r in reloaded.predict(DEV.stories[i : i + size])]
     assert alone == pytest.approx(expected, abs=1e-4)
     assert {path.suffix for path in paths.model(name).iterdir()} <= {".json", ".safetensors"}
+    assert len({path.stat().st_mode for path in paths.model(name).iterdir()}) == 1
 
 
 @pytest.mark.parametrize("name", ["naive", *TRAINED])
@@ -93,10 +93,10 @@ def test_constant_takes_the_rating_with_the_best_train_accuracy(make):
 
 def test_a_model_from_a_newer_release_is_refused(make):
     system = make("constant")
-    manifest = save_system(system, paths.model("constant"), system.fit(TRAIN, DEV))
-    assert manifest["format_version"] == 1
+    manifest = save(system, paths.model("constant"), system.fit(TRAIN, DEV))
+    assert manifest["format_version"] == 2
     (paths.model("constant") / "model.json").write_text(
-        json.dumps(manifest | {"format_version": 2})
+        json.dumps(manifest | {"format_version": 3})
     )
     with pytest.raises(UserError, match="upgrade ambistory"):
-        load_system(PARAMS, "constant")
+        load_system(paths.model("constant"))

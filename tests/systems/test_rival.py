@@ -2,16 +2,13 @@ import random
 from dataclasses import replace
 
 import pytest
-from ruamel.yaml import YAML
 
 from stages import predict
-from stages.core import paths
 from stages.core.stories import Story
-from stages.core.submission import parse_predictions
 from stages.inputs.corpus import read_corpus
 from stages.inputs.table import as_table, write_table
-from stages.systems.store import save_system
-from tests.support import SAMPLE, make_system, sample, shipped_params
+from stages.workspace import paths
+from tests.support import SAMPLE, make_system, sample, save
 
 DEV = sample("dev")
 
@@ -34,13 +31,11 @@ def test_shuffling_the_rows_changes_no_prediction(rival):
 
 
 def test_renaming_the_ids_changes_no_prediction(rival, scratch):
-    save_system(rival, paths.model("rival"), {})
-    YAML().dump(shipped_params(), paths.PARAMS)
+    save(rival, paths.model("rival"), {})
     table, found = as_table(read_corpus(SAMPLE / "dev.json")), []
     for ids in (table["id"].tolist(), [f"row{n * 7 % 30}" for n in range(30)]):
         write_table(paths.prepared("dev"), table.assign(id=ids).sort_values("id"))
-        predict.main("rival", "dev")
-        predicted = parse_predictions(paths.raw_predictions("rival", "dev").read_text())
+        predicted = predict.predict("rival", paths.model("rival"), "dev")
         found.append([predicted[row] for row in ids])
     assert found[0] == found[1]
 

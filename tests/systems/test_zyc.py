@@ -4,17 +4,16 @@ import pytest
 import torch
 
 from stages.analyse import summarise
-from stages.core import paths
 from stages.core.errors import UserError
-from stages.core.params import system_config
 from stages.core.stories import Label, Labelled, Story
 from stages.inputs import wordnet as wordnet_module
 from stages.nn.loop import Progress
 from stages.systems.naive import rating_of
 from stages.systems.ser import MISC, SYN
-from stages.systems.store import load_system, save_system, system_class
+from stages.systems.store import load_system
 from stages.systems.zyc import Similarity
-from tests.support import make_system, sample, shipped_params
+from stages.workspace import paths
+from tests.support import config_of, make_system, sample, save, shipped_params
 
 pytestmark = pytest.mark.usefixtures("scratch")
 TRAIN, DEV = sample("train", 32), sample("dev", 12)
@@ -22,7 +21,7 @@ TRAIN, DEV = sample("train", 32), sample("dev", 12)
 
 @pytest.mark.parametrize("name", ["cce_mpnet", "dxa_deberta", "ser_bert"])
 def test_the_paper_profile_holds_the_papers_settings(name):
-    config = system_config(shipped_params(profile="paper"), name, system_class(name[:3]).Config)
+    config = config_of(shipped_params(profile="paper"), name)
     assert (config.training.epochs, config.training.learning_rate) == (100, 3e-5)
     assert config.encoder_learning_rate == 1e-5
     assert list(config.zyc.model_dump().values()) == [[0.7, 0.99], 0.01, 0.1, 128, 0.3, 0.4]
@@ -39,7 +38,7 @@ def test_pretraining_lowers_its_loss_and_reaches_the_second_phase(tiny):
     pairs = [[(s.judged_meaning, s.context) for s in sample(x).stories] for x in ("train", "dev")]
     record = first.pretrain(*pairs)
     assert record["curves"][-1]["dev_loss"] < record["dev_loss_before"] - 0.2
-    save_system(first, paths.pretrained("dxa_bert"), record)
+    save(first, paths.pretrained("dxa_bert"), record)
     second = make_system("dxa_bert", tiny, thaw_every=1000)
     assert not torch.equal(second.value.weight, first.value.weight)
     second.fit(TRAIN, DEV)
@@ -51,8 +50,8 @@ def test_a_self_pair_is_masked_on_both_sides(tiny):
     system = make_system("dxa_bert", tiny)
     for second, masks in [("She ran home.", 2), ("He ran home.", 1)]:
         pair, _, answer = system.mask(system.pair("She ran home.", second))
-        assert pair.ids.count(system.tokenizer.mask_token_id) == masks
-        assert answer in system.split("She ran home.")[0]
+        assert pair.ids.count(system.parts.tokenizer.mask_token_id) == masks
+        assert answer in system.parts.split("She ran home.")[0]
 
 
 def test_thawing_follows_the_stated_order(tiny):
@@ -75,9 +74,9 @@ def test_both_tags_train_and_survive_a_reload(tiny, wordnet):
     # With no decay, only a gradient can move them.
     system = make_system("ser_bert", tiny, **{"zyc.weight_decay": 0.0})
     before = system.tags.weight.detach().clone()
-    save_system(system, paths.model("ser_bert"), system.fit(TRAIN, DEV))
+    save(system, paths.model("ser_bert"), system.fit(TRAIN, DEV))
     assert ((system.tags.weight - before).abs().amax(1) > 1e-4).all()
-    reloaded = load_system(shipped_params(device="cpu", precision="fp32"), "ser_bert")
+    reloaded = load_system(paths.model("ser_bert"))
     assert torch.equal(reloaded.tags.weight, system.tags.weight)
 
 

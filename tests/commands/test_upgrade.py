@@ -1,0 +1,131 @@
+"""`init`, and bringing a workspace of 0.1.0 to this release."""
+
+import shutil
+import subprocess
+import sys
+
+import ambistory
+import pytest
+import torch
+from safetensors.torch import save_file
+
+from stages.core.errors import UserError
+from stages.core.files import staged
+from tests.support import RELEASED, ROOT, missing
+from tests.workspaces import Workspace, follow_guide, stages_run
+
+RELEASE = "1a2d3e7"
+
+
+@pytest.fixture
+def old(tmp_path):
+    """A sample workspace, made by the released code."""
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        missing("the repository's history")
+    (tmp_path / "release").mkdir()
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=tmp_path / "release", check=True)
+    Workspace(tmp_path / "release").run(
+        sys.executable, "-m", "stages.cli", "init", "../old", "--sample"
+    )
+    return Workspace(tmp_path / "old")
+
+
+def test_a_setting_a_family_and_a_model_survive(old):
+    shutil.copytree(RELEASED / "tiny", old / "tiny")
+    old.keep_only("dynaord")
+    encoder = {"checkpoint": "tiny", "layers": 2, "frozen_layers": 1}
+    old.set(precision="fp32", **{"loss.alpha_T": 0.55, "profiles.demo.dynaord.encoder": encoder})
+    follow_guide(old, RELEASED / "adding-a-system.md")
+    old.run("dvc", "repro", "calibrate_dev@dynaord", "score_dev@overlap")
+    assert "commit or stash" in old.refusal("upgrade")
+    old.commit()
+    rate = ("ambistory", "rate", "data/sample/dev.json", "--system")
+    before = old.run(*rate, "dynaord_calibrated")
+    assert "0.1.0, older than the installed" in before.stderr
+
+    params = old.params()
+    old.run("ambistory", "upgrade")
+    assert old.git("status", "--porcelain") == ""
+    added = {
+        "imported": {},
+        "combined": {},
+        "members": {},
+        "sweep": params["sweep"] | {"test": False},
+    }
+    assert old.params() == params | added
+    after = old.run(*rate, "dynaord_calibrated")
+    assert (after.stdout, after.stderr) == (before.stdout, "")
+    overlap = old.text("reports/predictions/overlap/dev.jsonl")
+    assert old.run(*rate, "overlap").stdout == overlap
+    assert "train_overlap@overlap" in stages_run(old.run("dvc", "repro", "score_test@overlap"))
+    assert old.text("reports/predictions/overlap/dev.jsonl") == overlap
+    assert old.json("reports/runs/overlap/run.json")["format_version"] == 2
+    assert "already at" in old.run("ambistory", "upgrade").stdout
+
+
+def test_conflicts_are_left_as_git_leaves_them(old):
+    old.edit("dvc.yaml", "python -m stages.report", "nice python -m stages.report")
+    old.edit("stages/train.py", "import hashlib", "import hashlib, os")
+    old.commit()
+    assert "both changed dvc.yaml, stages/train.py" in old.refusal("upgrade")
+    assert old.git("diff", "--name-only", "--diff-filter=U").split() == [
+        "dvc.yaml",
+        "stages/train.py",
+    ]
+    assert "nice python" in old.text("dvc.yaml").split("<<<<<<< yours")[1].split("=======")[0]
+    old.git("merge", "--abort")
+    assert old.git("status", "--porcelain") == ""
+
+
+def test_a_workspace_describes_itself(quick_blank):
+    for name in ("README.md", "Makefile"):
+        assert not [
+            word for word in ("make test", "pytest", "venv") if word in quick_blank.text(name)
+        ]
+    assert "dvc repro" in quick_blank.run("make", "--dry-run", "repro").stdout
+    assert (
+        quick_blank.run("ambistory", "--version").stdout == f"ambistory {ambistory.__version__}\n"
+    )
+    assert "not an empty folder" in quick_blank.refusal("init", ".")
+
+
+@pytest.mark.parametrize("existing", [False, True])
+def test_a_failed_init_leaves_nothing(existing, tmp_path):
+    (tmp_path / "hooks").mkdir()
+    (tmp_path / "hooks/pre-commit").symlink_to(shutil.which("false"))
+    (parent := tmp_path / "parent").mkdir()
+    if existing:
+        (parent / "study").mkdir()
+    config = {
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": "core.hooksPath",
+        "GIT_CONFIG_VALUE_0": str(tmp_path / "hooks"),
+    }
+    Workspace(parent).run("ambistory", "init", "study", ok=False, **config)
+    assert list(parent.rglob("*")) == [parent / "study"] * existing
+    Workspace(parent).run("ambistory", "init", "study")
+    assert Workspace(parent / "study").git("status", "--porcelain") == ""
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    if subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=256k", "none", tmp_path], capture_output=True
+    ).returncode:
+        pytest.skip("needs the right to mount a small disk")
+    yield tmp_path
+    subprocess.run(["umount", tmp_path], check=True)
+
+
+def test_a_full_disk_is_named_whoever_fills_it(small_disk):
+    tensors = {"weights": torch.zeros(10**6)}
+    (small_disk / "model").write_text("the old one")
+    for write in (torch.save, save_file):
+        with (
+            pytest.raises(UserError, match="the disk is full"),
+            staged(small_disk / "model") as draft,
+        ):
+            write(tensors, draft)
+    assert "the disk is full" in Workspace(small_disk).refusal("init", "study")
+    assert [path.read_text() for path in small_disk.iterdir()] == ["the old one"]
