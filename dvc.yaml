@@ -129,7 +129,7 @@ stages:
   # Rows from elsewhere, and rows made of other rows
   import_dev:
     foreach: ${imported}
-    do: {cmd: "python -m stages.admit ${key} dev", deps: [data/plans/admit.code, "data/imported/${key}", *dev], outs: &dev_row [*dev_out, {*run : *git}], metrics: *dev_scores}
+    do: {cmd: "python -m stages.admit ${key} dev", deps: [data/plans/admit.code, "data/imported/${key}", *dev], outs: &dev_row [*dev_out, "reports/runs/${key}/run.json": *git], metrics: *dev_scores}
   import_test:
     foreach: ${imported}
     do: {cmd: "python -m stages.admit ${key} test", deps: [data/plans/admit.code, "data/imported/${key}", *scored, *test], outs: [*test_out, *metrics]}

@@ -58,8 +58,8 @@ class Workspace:
         (self / path).write_text((self / path).read_text() + text)
 
     def edit(self, path, old, new):
-        assert old in (text := (self / path).read_text())
-        (self / path).write_text(text.replace(old, new))
+        assert old in self.text(path)
+        (self / path).write_text(self.text(path).replace(old, new))
 
     def text(self, path):
         return (self / path).read_text()

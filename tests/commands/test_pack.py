@@ -112,7 +112,10 @@ def test_a_hub_name_is_loaded_from_the_hubs_cache(tmp_path):
     assert len(ratings_in(rated.stdout)) == 30
 
 
-MINE = ",Homonym,Judged meaning,Sentence,Rating,My note\n17,bat,a club,=A  bat.,-3,ok\n4,bat,a pet,A bat!,007,\n"
+MINE = (
+    ",Homonym,Judged meaning,Sentence,Rating,My note\n"
+    "17,bat,a club,=A  bat.,-3,ok\n4,bat,a pet,A bat!,007,\n"
+)
 
 
 @pytest.mark.parametrize("kind", ["csv", "tsv", "xlsx", "parquet", "json", "jsonl"])

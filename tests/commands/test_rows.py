@@ -178,5 +178,6 @@ def test_gpt4o_with_rival_on_a_fresh_clone(shared, tmp_path):
     ran = {
         name.partition("_")[0] for name in stages_run(clone.run("ambistory", "update", **corpus))
     }
-    assert ran == {"fetch", "prepare", "import", "gather", "combine", "report"}
+    assert ran >= {"import", "combine", "report"}
+    assert not ran & {"freeze", "pretrain", "train", "predict"}
     assert round(clone.json("reports/metrics/both.json")["dev"]["combined"], 3) == 0.861

@@ -7,7 +7,7 @@ import pytest
 
 from tests.services import Api, background, free_port, give_own_port, processes_in, wait_for
 
-RUNS = ["huber-seed1", "huber-seed2", "huber-seed3"]
+RUNS = ["noisy-seed1", "noisy-seed2", "noisy-seed3"]
 
 
 @pytest.fixture
@@ -44,39 +44,52 @@ def kept_logs(workspace):
 
 
 def test_a_sweep_on_two_workers_equals_one_machines_and_outlives_a_worker(
-    workspace, cluster, tmp_path, monkeypatch
+    quick, cluster, tmp_path, monkeypatch
 ):
+    workspace, hold = quick, tmp_path / "hold"
     # So that logs reach the server only if they are flushed before it stops.
     monkeypatch.setenv("PREFECT_LOGGING_TO_API_BATCH_INTERVAL", "3600")
     api = Api(give_own_port(workspace))
-    settings = {"huber": {"set": ["loss.regression=huber"], "seeds": [1, 2, 3]}}
-    workspace.set(**{"sweep.settings": settings})
+    settings = {"noisy": {"set": [], "seeds": [1, 2, 3]}}
+    workspace.set(**{"sweep.settings": settings, "systems.noisy.wait_for": str(hold)})
     workspace.commit()
     spread = workspace.clone(tmp_path / "spread")
-    workspace.run("ambistory", "sweep")
-    assert "Running stage 'train_dynaord" in kept_logs(workspace)
+    workspace.run("ambistory", "sweep", "--test")
+    assert "Running stage 'train_noisy" in kept_logs(workspace)
     assert not api.has_deployment()  # the server that it started is gone
 
     address, workers = cluster
     use_cluster(spread, address, tmp_path / "remote")
-    with background("ambistory", "sweep", cwd=spread.root, log=tmp_path / "sweep.log") as sweep:
-        wait_for(lambda: all(list(folder.glob("**/checkout/.dvc/cache")) for folder in workers))
-        victim = wait_for(
-            lambda: next((f for f in workers if processes_in(f, "stages.train")), None)
-        )
+    hold.mkdir()
+    with background(
+        "ambistory", "sweep", "--test", cwd=spread.root, log=tmp_path / "sweep.log"
+    ) as sweep:
+        wait_for(lambda: all(processes_in(folder, "stages.train") for folder in workers))
+        victim = next(iter(workers))
         workers[victim].kill()
         wait_for(lambda: not processes_in(victim), 30)
+        hold.rmdir()
         assert sweep.wait(400) == 0, (tmp_path / "sweep.log").read_text()[-3000:]
-    assert "Running stage 'train_dynaord" in kept_logs(spread)
+    assert "Running stage 'train_noisy" in kept_logs(spread)
     for run in RUNS:
         for name in ("dev.jsonl", "test.jsonl", "settings.json"):
             path = f"reports/sweeps/{run}/{name}"
             assert (spread / path).read_text() == (workspace / path).read_text()
     assert len({(spread / f"reports/sweeps/{run}/dev.jsonl").read_text() for run in RUNS}) == 3
 
+    workspace.set(**{"sweep.settings.noisy.seeds": [1], "systems.noisy.noise": 0.4})
+    workspace.run("dvc", "repro")
+    assert {path.name for path in (workspace / "reports/sweeps").iterdir()} == {
+        "README.md",
+        RUNS[0],
+    }
+    assert "Out of date" in workspace.text("reports/index.html")
+    assert "stale: the sweep's noisy" in workspace.run("ambistory", "export", "paper").stderr
+    assert not list((workspace / "paper").glob("ablation*"))
 
-def test_the_nightly_flow_trains_once_on_a_cluster(blank, finished, cluster, tmp_path):
-    workspace = blank.copy(tmp_path / "workspace")
+
+def test_the_nightly_flow_trains_once_on_a_cluster(quick_blank, quick_finished, cluster, tmp_path):
+    workspace = quick_blank.copy(tmp_path / "workspace")
     api = Api(give_own_port(workspace))
     use_cluster(workspace, cluster[0], tmp_path / "remote")
     log = tmp_path / "serve.log"
@@ -86,8 +99,8 @@ def test_the_nightly_flow_trains_once_on_a_cluster(blank, finished, cluster, tmp
         wait_for(api.has_deployment)
         workspace.run("prefect", "deployment", "run", "nightly", "--watch", "--watch-interval", "1")
     logs = {name: (tmp_path / f"{name}.log").read_text() for name in ("serve", "a", "b")}
-    trained = [name for name, text in logs.items() if "Running stage 'train_dynaord" in text]
+    trained = [name for name, text in logs.items() if "Running stage 'train_noisy" in text]
     assert trained in (["a"], ["b"])
     branch = workspace.git("branch", "--list", "nightly/*", "--format=%(refname:short)")
-    path = "reports/metrics/dynaord.json"
-    assert workspace.git("show", f"{branch}:{path}") == (finished / path).read_text().strip()
+    path = "reports/metrics/noisy.json"
+    assert workspace.git("show", f"{branch}:{path}") == (quick_finished / path).read_text().strip()

@@ -63,7 +63,10 @@ def test_a_checkpoint_of_bin_files_starts_no_conversion(tiny, tmp_path):
                 self.send_header("X-Error-Code", "EntryNotFound")
             super().end_headers()
 
-    load = "from stages.nn.checkpoints import load_encoder; load_encoder('a/b')"
+    # The conversion is replaced, so that a failing test too contacts nobody.
+    load = "from stages.nn.checkpoints import load_encoder; import transformers.modeling_utils as m"
+    load += f"; m.auto_conversion = lambda *_, **__: open({str(tmp_path / 'converted')!r}, 'w')"
+    load += "; load_encoder('a/b')"
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         env = [f"HF_ENDPOINT=http://127.0.0.1:{server.server_port}", f"HF_HOME={tmp_path}"]
@@ -71,4 +74,4 @@ def test_a_checkpoint_of_bin_files_starts_no_conversion(tiny, tmp_path):
         stream("env", *unset, *env, "python", "-c", load, cwd=ROOT, log=print)
         server.shutdown()
     assert sum(line.startswith("GET") and line.endswith(".bin") for line in asked) == 1
-    assert not [line for line in asked if "/api/" in line]
+    assert not (tmp_path / "converted").exists()

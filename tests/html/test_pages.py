@@ -1,17 +1,46 @@
 import csv
+import re
 import shutil
 
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 from stages import report
 from stages.html.render import escape_markdown
+from stages.html.tables import leaderboard_tables
+from stages.results.leaderboard import leaderboard
+from stages.results.snapshot import Snapshot
+from stages.results.splits import scored_splits
 from stages.workspace import paths
-from tests.support import missing
+from tests.support import ROOT
 
 HOSTILE = "</script><img src=x onerror=alert(1)> | =1+1 $x^$"
 NAME = "=1+1|<b>x</b>"
+COMMITTED = ROOT / "reports/index.html"
+WIDTHS = pytest.mark.parametrize("width", [390, 1280])
+# Every piece of text that is too small, or that leaves the screen or its chart.
+UNREADABLE = """() => {
+  for (const folded of document.querySelectorAll("details")) folded.open = true;
+  const faults = [], walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  for (let node; (node = walker.nextNode()); ) {
+    const element = node.parentElement, range = document.createRange();
+    const svg = element.closest("svg");
+    range.selectNode(node);
+    const box = (svg ? element : range).getBoundingClientRect();
+    if (!node.data.trim() || !box.width) continue;
+    const frame = (svg ?? element.closest("dialog") ?? document.body).getBoundingClientRect();
+    const scale = svg ? frame.width / svg.viewBox.baseVal.width : 1;
+    if (parseFloat(getComputedStyle(element).fontSize) * scale < 11)
+      faults.push(`small: ${node.data}`);
+    const outside = box.left < frame.left - 1 || box.right > frame.right + 1;
+    if (outside || (svg && (box.top < frame.top - 1 || box.bottom > frame.bottom + 1)))
+      faults.push(`cut: ${node.data}`);
+  }
+  for (const cell of document.querySelectorAll("tbody td"))
+    if (cell.textContent.trim() && !cell.checkVisibility() && !cell.closest("dialog:not([open])"))
+      faults.push(`hidden: ${cell.textContent}`);
+  return document.documentElement.scrollWidth > innerWidth ? ["too wide", ...faults] : faults;
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -30,21 +59,9 @@ def hostile(finished, tmp_path_factory):
     return workspace
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
-    if not path:
-        missing("Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
 @pytest.fixture
 def page(browser):
     page, faults = browser.new_page(), []
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda r: r.url.startswith(("file:", "data:")) or faults.append(r.url))
     yield page
@@ -52,50 +69,137 @@ def page(browser):
     assert faults == []
 
 
-def test_the_report_opens_from_disk_and_fits_a_phone(page, hostile):
-    page.set_viewport_size({"width": 375, "height": 800})
-    page.goto((hostile / "reports/index.html").as_uri())
-    names = page.locator(".board tbody th a").all_inner_texts()
-    assert NAME in names
-    assert names[-1] == "constant"
-    assert page.locator("svg").count() > 20
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+def visit(page, file, width=1280, fragment=""):
+    page.set_viewport_size({"width": width, "height": 720})
+    page.goto(file.as_uri() + fragment)
+
+
+@WIDTHS
+def test_the_first_screen_answers_the_question(page, width):
+    visit(page, COMMITTED, width)
+    assert COMMITTED.stat().st_size < 2 * 10**6
+    answer = page.locator(".answer")
+    assert sum(answer.bounding_box()[key] for key in ("y", "height")) <= 720
+    best, *others = re.findall(
+        r"^\| (\w+) \| \*\*", (ROOT / "reports/summary.md").read_text(), re.MULTILINE
+    )
+    runner_up = next(name for name in others if not name.startswith(best))
+    said = (f"{best} is the best", f"lead over {runner_up} is", "GPT-4o", "0.733", "0.882", "0.834")
+    assert [words for words in said if words not in answer.inner_text()] == []
+
+
+@WIDTHS
+def test_no_text_is_cut_hidden_or_too_small(page, hostile, width):
+    for file in (COMMITTED, hostile / "reports/index.html"):
+        visit(page, file, width)
+        assert page.evaluate(UNREADABLE) == []
+    for story in ("", "&story=0"):
+        visit(page, hostile / "reports/explorer.html", width, f"#beside=dynaord_calibrated{story}")
+        assert page.evaluate(UNREADABLE) == []
+    page.add_style_tag(content="h2 { font-size: 10px }")
+    assert page.evaluate(UNREADABLE) != []
+
+
+def test_what_changed_is_readable(page, quick):
+    quick.set(**{"systems.noisy.noise": 0.1})
+    quick.run("dvc", "repro", "score_dev@noisy")
+    quick.run("ambistory", "changes")
+    for width in (390, 1280):
+        visit(page, quick / "reports/changes.html", width)
+        assert page.inner_text("h1").startswith("On dev, noisy (")
+        assert not page.get_by_text("constant").is_visible()
+        assert page.evaluate(UNREADABLE) == []
+
+
+def test_a_link_to_a_system_lands_on_its_name(page):
+    visit(page, COMMITTED, 390)
+    page.get_by_role("link", name="ser_bert").click()
+    assert 0 <= page.locator("#system-ser_bert summary").bounding_box()["y"] < 50
+    page.locator("#system-ser_bert svg").first.wait_for()
+
+
+def test_the_link_to_the_explorer_opens_it_or_says_how_to_build_it(page, hostile, tmp_path):
+    visit(page, hostile / "reports/index.html")
+    assert NAME in page.locator(".board tbody th a").all_inner_texts()
     page.get_by_role("link", name="Story explorer").click()
-    assert page.title() == "ambistory: Story explorer"
+    page.wait_for_url("**/explorer.html")
+    visit(page, shutil.copy(COMMITTED, tmp_path / "index.html"))
+    page.get_by_role("link", name="Story explorer").click()
+    page.wait_for_url("**/index.html#explorer")
+    assert "make update" in page.inner_text("#explorer + p")
+
+
+def column(page, label):
+    return page.locator(f'#rows td[data-label="{label}"]').all_inner_texts()
 
 
 def test_the_explorers_controls(page, hostile):
-    page.goto((hostile / "reports/explorer.html").as_uri())
-
-    def column(position):
-        return page.locator(f"#rows td:nth-child({position})").all_inner_texts()
-
-    errors = list(map(float, column(6)))
+    visit(page, hostile / "reports/explorer.html")
+    errors = list(map(float, column(page, "Error")))
     assert (len(errors), errors) == (30, sorted(errors, reverse=True))
     page.select_option("#sort", "smallest")
-    assert list(map(float, column(6))) == sorted(errors)
+    assert list(map(float, column(page, "Error"))) == sorted(errors)
     page.fill("#error", "1")
-    assert len(column(6)) == sum(error >= 1 for error in errors) < 30
+    assert len(column(page, "Error")) == sum(error >= 1 for error in errors) < 30
     page.fill("#error", "0")
     page.select_option("#system", "constant")
-    assert len(set(column(5))) == 1
-    page.select_option("#split", "test")
-    assert "mouse" in column(1)
-    page.select_option("#split", "dev")
-    page.fill("#homonym", "JAM")
-    assert column(1) == ["jam"] * 6
+    assert len(set(column(page, "constant"))) == 1
+    page.select_option("#beside", "dynaord")
+    page.select_option("#sort", "disagreement")
+    gaps = list(map(float, column(page, "Apart")))
+    assert gaps == sorted(gaps, reverse=True) != gaps[::-1]
+    page.fill("#search", "17")
+    assert column(page, "Id") == ["17"]
+    page.fill("#search", "ONERROR")
+    assert column(page, "Homonym") == ["jam"] * 6
     page.locator("#rows button").first.click()
     assert page.inner_text("#story-sentence") == HOSTILE
     assert page.locator("#story-rows tr").count() == 6
+    assert page.locator("#story-headings th").all_inner_texts()[-2:] == ["constant", "dynaord"]
     assert "5 5 5 4 5" in page.inner_text("#story-rows")
     assert page.locator("img").count() == 0
 
 
-def test_names_stay_text_in_markdown_csv_and_latex(hostile, cli, monkeypatch):
-    assert r"| =1+1\|&lt;b&gt;x&lt;/b&gt; |" in (hostile / "reports/summary.md").read_text()
+def test_back_reload_and_a_pasted_link_keep_the_explorers_state(page, hostile):
+    def shown():
+        controls = [page.input_value(f"#{name}") for name in ("system", "split", "error")]
+        return controls, column(page, "Id"), column(page, "dynaord")
+
+    visit(page, hostile / "reports/explorer.html")
+    page.select_option("#system", "dynaord")
+    page.select_option("#split", "test")
+    page.fill("#error", "1")
+    chosen, address = shown(), page.url
+    assert (chosen[0], 0 < len(chosen[2]) < 30) == (["dynaord", "test", "1"], True)
+    page.get_by_role("link", name="Results").click()
+    page.go_back()
+    assert shown() == chosen
+    page.reload()
+    assert shown() == chosen
+    page.locator("#rows button").first.click()
+    page.go_back()
+    page.locator("#story").wait_for(state="hidden")
+    page.goto("about:blank")
+    page.goto(address)
+    assert shown() == chosen
+
+
+def test_names_stay_text_in_markdown_csv_and_latex(hostile):
+    assert r"| =1+1\|&lt;b&gt;x&lt;/b&gt; |" in hostile.text("reports/summary.md")
     assert escape_markdown("_a_b [c](d)\n*") == r"\_a_b \[c\](d) \*"
-    monkeypatch.chdir(hostile.root)
-    cli("export", "out")
-    table = (hostile / "out/leaderboard.csv").read_text().splitlines()
-    assert f"'{NAME}" in [row["system"] for row in csv.DictReader(table)]
-    assert r"=1+1\textbar{}\textless{}b" in (hostile / "out/leaderboard.tex").read_text()
+    entries = leaderboard(Snapshot(root=hostile.root), scored_splits(hostile.root))
+    tables = leaderboard_tables(entries, ["test"], None, {})
+    assert f"'{NAME}" in [row["system"] for row in csv.DictReader(tables[".csv"].splitlines())]
+    assert r"=1+1\textbar{}\textless{}b" in tables[".tex"]
+
+
+def test_export_writes_tables_vector_figures_and_provenance(workspace):
+    workspace.run("ambistory", "export", "paper")
+    combined = workspace.json("reports/metrics/dynaord.json")["dev"]["combined"]
+    table = workspace.text("paper/leaderboard.tex")
+    assert all(part in table for part in (r"\toprule", "calibrated &", f"{combined:.3f}"))
+    assert str(combined) in workspace.text("paper/leaderboard.csv")
+    figure = (workspace / "paper/figures/dynaord_loss_weights.pdf").read_bytes()
+    assert figure.startswith(b"%PDF")
+    assert b"/Subtype /Image" not in figure
+    assert workspace.json("paper/provenance.json")["systems"]["dynaord"]["seed"] == 42

@@ -108,7 +108,8 @@ class A(B, metaclass=M):
 try: pass
 except* ValueError as error: raise
 """
-DUMP = "import ast, sys; from code_hash import canonical; print(ascii(canonical(ast.parse(sys.stdin.read()))))"
+DUMP = "import ast, sys; from code_hash import canonical\n"
+DUMP += "print(ascii(canonical(ast.parse(sys.stdin.read()))))"
 
 
 def test_the_hash_is_the_same_under_every_python(tmp_path):

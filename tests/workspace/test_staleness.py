@@ -104,7 +104,8 @@ def test_a_family_that_saves_nothing_is_rescored_when_its_input_changes(quick):
     (quick / "stages/systems/lookup.py").write_text(LOOKUP)
     quick.append(
         "dvc.yaml",
-        '  train_lookup: {foreach: "${families.lookup}", do: {<<: *train, deps: [*plan, table.json]}}\n'
+        '  train_lookup: {foreach: "${families.lookup}",'
+        " do: {<<: *train, deps: [*plan, table.json]}}\n"
         '  record_lookup: {foreach: "${families.lookup}", do: *record}\n',
     )
     quick.set(**{"families.lookup": ["lookup"], "systems.lookup": {"family": "lookup"}})
@@ -153,7 +154,7 @@ def test_a_files_name_never_reaches_a_shell(quick):
     name = "$(touch ran).csv"
     (quick / name).write_text(OWN_ROWS)
     quick.set(**{"data.extra_train": [name]})
-    for options in (["prepare"], ["--single-item", f"extra@{name}"]):
+    for options in (["--single-item", f"extra@{name}"], ["prepare"]):
         assert "avoid" in quick.run("dvc", "repro", *options, ok=False).stderr
     assert not (quick / "ran").exists()
 
@@ -162,7 +163,8 @@ def test_extra_rows_are_tracked_listed_and_get_a_verdict(quick):
     (quick / "my stories.csv").write_text(OWN_ROWS)
     quick.set(**{"data.extra_train": ["my stories.csv"]})
     assert "train_constant@constant" in stages_run(quick.run("dvc", "repro"))
-    listed = '<th>my stories.csv<td class="n" data-label="rows">2<td class="n" data-label="share a homonym with dev or test">1<'
+    listed = '<th>my stories.csv<td class="n" data-label="rows">2'
+    listed += '<td class="n" data-label="share a homonym with dev or test">1<'
     assert listed in quick.text("reports/index.html")
     found = json.loads(quick.run("ambistory", "changes", "--json").stdout)
     noisy = next(change for change in found["changes"] if change["name"] == "noisy")
