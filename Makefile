@@ -25,7 +25,7 @@ test: .venv/dev-installed
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
-	"$(BIN)/pytest" --numprocesses 2 --dist loadfile
+	"$(BIN)/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-install: .venv/dev-installed
 	"$(BIN)/pytest" -m install

@@ -86,6 +86,7 @@ def _started(workspace: Path, port: int) -> Iterator[None]:
     env = {
         "PREFECT_HOME": str(home),
         "PREFECT_API_URL": api_url(port),
+        "PREFECT_SERVER_UI_API_URL": "/api",  # the page's own origin, by whichever name and port
         "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     }

@@ -45,8 +45,12 @@ def stage(job: Job, name: str, maybe_stale: bool) -> None:
         return
     with workplace(job, log) as updater:
         # A worker first restores, from the remote, what other workers made for this stage.
-        needed = Pipeline(updater.root).with_ancestors(name) if job.bundle else [name]
-        updater.catch_up(needed)
+        pipeline = Pipeline(updater.root)
+        needed = pipeline.with_ancestors(name) if job.bundle else [name]
+        if any(map(pipeline.needs_running, needed[:-1])):
+            updater.catch_up(needed)
+        elif pipeline.needs_running(name):  # the flow looks at everything again when all are done
+            updater.run(pipeline, [name])
         share(updater, needed)
     log(f"{name} is done")
 

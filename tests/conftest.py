@@ -16,9 +16,16 @@ os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 os.environ.pop("AMBISTORY_DATA", None)
 os.environ.pop("PREFECT_API_URL", None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # hundreds of stages would each compile their code
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files first, so that the workers finish together."""
+    slow = ("flows", "commands", "workspace", "tests")
+    items.sort(key=lambda item: (*slow, item.path.parent.name).index(item.path.parent.name))
 
 
 @pytest.fixture(scope="session")

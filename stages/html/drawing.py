@@ -50,7 +50,7 @@ def panel(
     x: str,
     y: str,
     size: tuple[float, float] = (NARROW, 2.5),
-    left: float = 0.66,
+    left: float = 0.7,
     bottom: float = 0.48,
 ) -> tuple[Figure, Axes]:
     """With margins in inches, since working them out would take as long as drawing."""

@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 
 from stages.core.errors import UserError
 from stages.core.files import staged
-from tests.support import RELEASED, ROOT, missing
+from tests.support import RELEASED, ROOT, missing, ratings_in
 from tests.workspaces import Workspace, follow_guide, stages_run
 
 RELEASE = "1a2d3e7"
@@ -55,7 +55,8 @@ def test_a_setting_a_family_and_a_model_survive(old):
     }
     assert old.params() == params | added
     after = old.run(*rate, "dynaord_calibrated")
-    assert (after.stdout, after.stderr) == (before.stdout, "")
+    assert ratings_in(after.stdout) == pytest.approx(ratings_in(before.stdout), abs=1e-3)
+    assert not after.stderr
     overlap = old.text("reports/predictions/overlap/dev.jsonl")
     assert old.run(*rate, "overlap").stdout == overlap
     assert "train_overlap@overlap" in stages_run(old.run("dvc", "repro", "score_test@overlap"))

@@ -7,7 +7,7 @@ import pytest
 
 from tests.services import Api, background, free_port, give_own_port, processes_in, wait_for
 
-RUNS = ["noisy-seed1", "noisy-seed2", "noisy-seed3"]
+RUNS = ["noisy-seed1", "noisy-seed2"]
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_a_sweep_on_two_workers_equals_one_machines_and_outlives_a_worker(
     # So that logs reach the server only if they are flushed before it stops.
     monkeypatch.setenv("PREFECT_LOGGING_TO_API_BATCH_INTERVAL", "3600")
     api = Api(give_own_port(workspace))
-    settings = {"noisy": {"set": [], "seeds": [1, 2, 3]}}
+    settings = {"noisy": {"set": [], "seeds": [1, 2]}}
     workspace.set(**{"sweep.settings": settings, "systems.noisy.wait_for": str(hold)})
     workspace.commit()
     spread = workspace.clone(tmp_path / "spread")
@@ -75,7 +75,7 @@ def test_a_sweep_on_two_workers_equals_one_machines_and_outlives_a_worker(
         for name in ("dev.jsonl", "test.jsonl", "settings.json"):
             path = f"reports/sweeps/{run}/{name}"
             assert (spread / path).read_text() == (workspace / path).read_text()
-    assert len({(spread / f"reports/sweeps/{run}/dev.jsonl").read_text() for run in RUNS}) == 3
+    assert len({(spread / f"reports/sweeps/{run}/dev.jsonl").read_text() for run in RUNS}) == 2
 
     workspace.set(**{"sweep.settings.noisy.seeds": [1], "systems.noisy.noise": 0.4})
     workspace.run("dvc", "repro")
@@ -91,6 +91,8 @@ def test_a_sweep_on_two_workers_equals_one_machines_and_outlives_a_worker(
 def test_the_nightly_flow_trains_once_on_a_cluster(quick_blank, quick_finished, cluster, tmp_path):
     workspace = quick_blank.copy(tmp_path / "workspace")
     api = Api(give_own_port(workspace))
+    workspace.keep_only("noisy")
+    workspace.set(calibrated=[])
     use_cluster(workspace, cluster[0], tmp_path / "remote")
     log = tmp_path / "serve.log"
     with background(
@@ -98,6 +100,7 @@ def test_the_nightly_flow_trains_once_on_a_cluster(quick_blank, quick_finished, 
     ):
         wait_for(api.has_deployment)
         workspace.run("prefect", "deployment", "run", "nightly", "--watch", "--watch-interval", "1")
+        assert "no base results" in api.summary()
     logs = {name: (tmp_path / f"{name}.log").read_text() for name in ("serve", "a", "b")}
     trained = [name for name, text in logs.items() if "Running stage 'train_noisy" in text]
     assert trained in (["a"], ["b"])

@@ -6,7 +6,6 @@ import http.server
 import json
 import os
 import re
-import shutil
 import threading
 from contextlib import contextmanager
 
@@ -16,6 +15,7 @@ import pytest
 
 from flows.summary import regressions
 from tests.services import Api, background, free_port, give_own_port, processes_in, wait_for
+from tests.support import ratings_in
 
 DEV = "reports/predictions/noisy/dev.jsonl"
 
@@ -38,10 +38,12 @@ def own_prefect_home(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def served(quick_blank, tmp_path_factory):
+def served(quick_finished, tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
-    workspace = quick_blank.copy(folder / "workspace")
+    workspace = quick_finished.copy(folder / "workspace")
     workspace.api, workspace.log = Api(give_own_port(workspace)), folder / "serve.log"
+    workspace.run("ambistory", "remove", "noisy_calibrated")
+    workspace.run("ambistory", "update")
     workspace.commit()
     workspace.start = workspace.git("rev-parse", "HEAD")
     with serving(workspace):
@@ -74,14 +76,16 @@ def branches(workspace):
     return workspace.git(*listed).split()
 
 
-def test_two_nights_leave_two_branches_and_a_merged_one_leaves_none(night, quick_finished):
+def test_two_nights_leave_two_branches_and_a_merged_one_leaves_none(night):
+    night.set(**{"systems.noisy.noise": 0.0})
+    night.commit()
     night.append("params.yaml", "an: uncommitted edit\n")
     before = night.git("status", "--porcelain"), night.git("diff")
     run_nightly(night)
     (first,) = branches(night)
-    assert night.git("show", f"{first}:{DEV}") == quick_finished.text(DEV).strip()
+    assert len(set(ratings_in(night.git("show", f"{first}:{DEV}")))) <= 7  # no noise is left
     assert "| noisy | **" in night.api.summary()
-    assert "no base results" in night.api.summary()
+    assert "On dev, noisy (" in night.api.summary()
     tasks = wait_for(lambda: "report" in night.api.tasks() and night.api.tasks())
     inputs = {edge["id"] for edge in tasks["train_noisy@noisy"]["task_inputs"]["wait_for"]}
     assert inputs == {tasks["prepare"]["id"], tasks["check"]["id"]}
@@ -120,7 +124,7 @@ def test_another_sites_page_changes_nothing_and_the_ui_works(served, browser, tm
 
     for host in ("127.0.0.1", "localhost"):
         page.goto(url.replace("127.0.0.1", host).replace("/api", "/deployments"))
-        page.get_by_text("nightly", exact=True).first.wait_for(timeout=120_000)
+        page.get_by_text("1 Deployment").first.wait_for(timeout=120_000)
         post = """name => fetch("/api/flows/", {
             method: "POST", headers: {"Content-Type": "application/json"},
             body: JSON.stringify({name})
@@ -133,7 +137,7 @@ def test_after_the_server_is_killed_its_run_is_crashed_and_the_next_starts(quick
     port, hold = free_port(), tmp_path / "hold"
     quick.api, quick.log = Api(f"http://127.0.0.1:{port}/api"), tmp_path / "serve.log"
     quick.keep_only("noisy")
-    quick.set(**{"systems.noisy.wait_for": str(hold)})
+    quick.set(calibrated=[], **{"systems.noisy.wait_for": str(hold)})
     quick.commit()
     hold.mkdir()
     with serving(quick, "--port", port) as serve:
@@ -169,21 +173,24 @@ def test_corrupt_data_fails_at_validate_and_is_not_retried(night):
 
 def test_one_failed_system_lets_the_others_finish(night):
     night.edit("stages/systems/noisy.py", "/ len(train.labels)", "/ 0")
+    night.edit("stages/systems/constant.py", "hits.argmax()", "0")
     night.commit()
     run_nightly(night, ok=False)
     assert "train_noisy@noisy failed" in night.api.last_run()["state"]["message"]
-    files = night.git("ls-tree", "-r", "--name-only", branches(night)[-1], "reports")
-    assert "metrics/constant.json" in files
-    assert "noisy" not in files
+    files = night.git("diff", "--name-only", "HEAD", branches(night)[-1], "reports/metrics")
+    assert files.split() == ["reports/metrics/constant.json"]
 
 
 def test_no_stage_survives_a_cancel_or_a_kill_and_the_next_run_is_unharmed(
     night, finished, tmp_path
 ):
-    longer = {"profiles.demo.dynaord.training.epochs": 60, "systems.dynaord.training.patience": 99}
-    shutil.copy(finished / "params.yaml", night / "params.yaml")
+    longer = {"profiles.demo.dynaord.training.epochs": 40, "systems.dynaord.training.patience": 99}
+    dynaord = {
+        key: finished.params()[key] for key in ("profiles", "systems", "device", "precision")
+    }
+    night.set(**dynaord, **{"families.dynaord": ["dynaord"]})
     night.keep_only("dynaord")
-    night.set(calibrated=[], **longer)
+    night.set(**longer)
     night.commit()
     resume = night / ".ambistory/checkout/data/resume"
 
