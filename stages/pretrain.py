@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
 from .core.errors import run
+from .core.stories import read_columns
 from .systems.dxa import Dxa, TextPair
 from .systems.store import create_system, save_system
 from .workspace import paths
@@ -12,7 +11,7 @@ from .workspace.plans import given, read_plan
 
 
 def read_pairs(split: str) -> list[TextPair]:
-    rows = pq.read_table(paths.pairs(split), columns=["first", "second"]).to_pylist()
+    rows = read_columns(paths.pairs(split), "first", "second")
     return [(row["first"], row["second"]) for row in rows]
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow.parquet as pq
 
@@ -45,16 +45,21 @@ class Labelled:
 TEXT_FIELDS = [field.name for field in fields(Story)]
 
 
+def read_columns(path: Path, *columns: str) -> list[dict[str, Any]]:
+    # Not `read_table`, which imports pandas.
+    return pq.ParquetFile(path).read(list(columns)).to_pylist()
+
+
 def read_ids(path: Path) -> list[str]:
-    return [row["id"] for row in pq.read_table(path, columns=["id"]).to_pylist()]
+    return [row["id"] for row in read_columns(path, "id")]
 
 
 def read_stories(path: Path) -> list[Story]:
-    return [Story(**row) for row in pq.read_table(path, columns=TEXT_FIELDS).to_pylist()]
+    return [Story(**row) for row in read_columns(path, *TEXT_FIELDS)]
 
 
 def read_labels(path: Path) -> list[Label]:
-    return [Label(**row) for row in pq.read_table(path, columns=list(Label._fields)).to_pylist()]
+    return [Label(**row) for row in read_columns(path, *Label._fields)]
 
 
 def read_labelled(path: Path) -> Labelled:

@@ -14,6 +14,8 @@ from .tags import untagged
 from .values import as_number, is_blank
 
 REDACTED = "(???)"
+# What R, pandas and Excel write for an empty cell. No story's ending is one of these alone.
+MISSING_WORDS = {"NA", "N/A", "#N/A", "NaN", "nan", "<NA>", "None", "NULL", "null"}
 # Lets through a mean or sd that another tool rounded to two decimals.
 TOLERANCE = 0.00501
 
@@ -70,7 +72,7 @@ def _absent(value: object) -> bool:
 
 
 def read_text(value: object, default: str | None = None) -> object:
-    if _absent(value):
+    if _absent(value) or (default is not None and str(value).strip() in MISSING_WORDS):
         return default
     if not isinstance(value, str):
         return value

@@ -73,6 +73,6 @@ def read_gold(source: object) -> Gold:
             f"{records.name}: {bare} rows have no `choices`, so their `average` and `stdev` are"
             " scored as written, with a missing sd as 0"
         )
-    homonyms = [untagged(str(read_text(fields.get("homonym"), "")), None) for fields in rows]
+    homonyms = [untagged(str(read_text(fields.get("homonym")) or ""), None) for fields in rows]
     sample_ids = [as_id(fields.get("sample_id")) for fields in rows]
     return Gold(records.name, ids, labels, sample_ids, homonyms if all(homonyms) else None)

@@ -9,6 +9,7 @@ from ..core.errors import UserError
 MAX_BYTES = 512 * 2**20
 MAX_ROWS = 250_000
 MAX_NESTING = 32
+MAX_CELLS = MAX_BYTES // 8  # of a sheet, which stores only those that hold something
 # A spreadsheet may follow its rows with a million empty ones, and a cell may hold line ends.
 MAX_LINES, MAX_FILLED_LINES = 20 * MAX_ROWS, 4 * MAX_ROWS
 

@@ -3,13 +3,14 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import UserError, first_few
 from .container import TITLE_ROWS
-from .limits import MAX_BYTES, MAX_ROWS, too_large, too_long
+from .limits import MAX_BYTES, MAX_CELLS, MAX_LINES, MAX_ROWS, too_large, too_long
 from .rows import HEADER_WORDS, Record, Records, column_name
 from .values import is_blank, text_lines
 
@@ -38,19 +39,38 @@ def read_delimited(name: str, text: str) -> Records:
 
 
 def read_workbook(name: str, data: bytes) -> Records:
-    import pandas as pd
-
     try:
-        book = pd.read_excel(io.BytesIO(data), None, header=None, dtype=object, na_filter=False)
+        with warnings.catch_warnings(action="ignore"):  # about styles that it does not keep
+            sheets = _read_sheets(name, data)
+    except UserError:
+        raise
     except Exception as error:  # openpyxl has no error class for a damaged file
         raise UserError(f"{name}: the workbook cannot be read: {error}") from None
-    sheets = {str(title): sheet.to_numpy().tolist() for title, sheet in book.items()}
-    headers = {title: _find_header(rows[:TITLE_ROWS]) for title, rows in sheets.items()}
+    headers = {t: _find_header([c for _, c in rows[:TITLE_ROWS]]) for t, rows in sheets.items()}
     if len(tables := [title for title, ((known, _), _) in headers.items() if known]) > 1:
         raise UserError(f"{name}: the sheets {first_few(tables)} each hold a table: keep one")
-    title = max(headers, key=lambda title: headers[title][0])
-    rows = [(f"row {number}", cells) for number, cells in enumerate(sheets[title], 1)]
-    return _from_cells(Records(name, "Excel"), rows[headers[title][1] :])
+    title = max(headers, key=lambda title: headers[title][0], default="")
+    rows = sheets[title][headers[title][1] :] if sheets else []
+    # A sheet stores no empty cell at a row's end.
+    padded = ((place, [*cells, *[None] * (len(rows[0][1]) - len(cells))]) for place, cells in rows)
+    return _from_cells(Records(name, "Excel"), padded)
+
+
+def _read_sheets(name: str, data: bytes) -> dict[str, list[tuple[str, Cells]]]:
+    """Their rows that hold something. pandas would fill in all the space around one stray cell."""
+    from openpyxl import load_workbook
+
+    sheets: dict[str, list[tuple[str, Cells]]] = {}
+    for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+        sheet.reset_dimensions()
+        sheets[sheet.title], widest = (rows := []), 0
+        for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+            widest = max(widest, len(cells))
+            if number > MAX_LINES or widest * len(rows) > MAX_CELLS:
+                raise too_large(name)
+            if cells and not all(map(is_blank, cells)):
+                rows.append((f"row {number}", cells))
+    return sheets
 
 
 def read_parquet(name: str, data: bytes) -> Records:
@@ -130,6 +150,7 @@ def _from_cells(
     """The first row is the header. With `gaps`, empty rows only space the table out."""
     rows = iter(rows)
     place, headings = next(rows, ("", []))
+    headings = ["" if heading is None else heading for heading in headings]
     while headings and is_blank(headings[-1]):
         headings = headings[:-1]
     columns, names = records.columns(place, headings), [column_name(str(h)) for h in headings]

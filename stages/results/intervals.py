@@ -4,12 +4,11 @@ import math
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy  # which loads `special` only once it is used
 from numpy.typing import NDArray
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from ..core.metrics import correct, score
 from ..core.stories import Label
@@ -95,22 +94,14 @@ class Bootstrap:
             self._resampled[key] = self._resample(predictions)
         return self._resampled[key]
 
-    @cached_property
-    def _gold(self) -> list[tuple[Floats, Floats, Floats]]:
-        """By chunk of draws: the rows' weights, their weighted ranks, and the ranks' spread."""
-        chunks = []
-        for start in range(0, RESAMPLES, CHUNK):
-            weights = self.draws[start : start + CHUNK, self.cluster].astype(float)
-            ranks = _centred_ranks(self.labels[:, 0], weights)
-            chunks.append((weights, weights * ranks, (weights * ranks**2).sum(1)))
-        return chunks
-
     def _resample(self, predictions: Sequence[float]) -> dict[str, Floats]:
         hits, rhos, accuracies = correct(predictions, self.labels), [], []
-        for weights, theirs, their_spread in self._gold:
+        for start in range(0, RESAMPLES, CHUNK):
+            weights = self.draws[start : start + CHUNK, self.cluster].astype(float)
             ours = _centred_ranks(np.asarray(predictions, dtype=float), weights)
-            spread = np.sqrt((weights * ours**2).sum(1) * their_spread)
-            rhos.append((ours * theirs).sum(1) / np.where(spread > 0, spread, np.nan))
+            theirs = _centred_ranks(self.labels[:, 0], weights)
+            spread = np.sqrt((weights * ours**2).sum(1) * (weights * theirs**2).sum(1))
+            rhos.append((weights * ours * theirs).sum(1) / np.where(spread > 0, spread, np.nan))
             accuracies.append((weights * hits).sum(1) / weights.sum(1))
         rho, accuracy = np.concatenate(rhos), np.concatenate(accuracies)
         return {"spearman": rho, "accuracy": accuracy, "combined": (rho + accuracy) / 2}
@@ -120,7 +111,9 @@ class Bootstrap:
         if value is None or self.clusters < 2 or np.isnan(resampled).all():
             return Estimate(value)
         freedom = self.clusters - 1
-        tail = ndtr(stdtrit(freedom, 0.025) * math.sqrt(self.clusters / freedom))
+        tail = scipy.special.ndtr(
+            scipy.special.stdtrit(freedom, 0.025) * math.sqrt(self.clusters / freedom)
+        )
         low, high = np.nanquantile(resampled, [tail, 1 - tail])
         return Estimate(value, float(low), float(high))
 
@@ -128,11 +121,11 @@ class Bootstrap:
         """Two-sided: the level at which `estimate`'s interval would just exclude 0."""
         differences = differences[~np.isnan(differences)]
         beyond = min((differences <= 0).sum(), (differences >= 0).sum())
-        z = ndtri(min((beyond + 1) / (len(differences) + 1), 0.5))
+        z = scipy.special.ndtri(min((beyond + 1) / (len(differences) + 1), 0.5))
         if not beyond:  # further out than the draws reach, so by their mean and spread
             z = min(z, -abs(differences.mean()) / max(differences.std(), 1e-12))
         freedom = self.clusters - 1
-        return float(2 * stdtr(freedom, z / math.sqrt(self.clusters / freedom)))
+        return float(2 * scipy.special.stdtr(freedom, z / math.sqrt(self.clusters / freedom)))
 
     def _by_seed(self, runs: BySeed, metric: str = "combined") -> dict[int, float] | None:
         """None if any seed's ρ is undefined."""

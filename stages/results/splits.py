@@ -5,11 +5,10 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import pyarrow.parquet as pq
 
 from ..core.errors import UserError
 from ..core.metrics import Scores, score
-from ..core.stories import read_ids, read_labels, read_stories
+from ..core.stories import read_columns, read_ids, read_labels, read_stories
 from ..workspace import paths
 from .intervals import Bootstrap
 
@@ -31,7 +30,7 @@ class Split:
         return Bootstrap(self.labels, self.homonyms)
 
     def choices(self) -> list[list[int]]:
-        return pq.read_table(self.path)["choices"].to_pylist()
+        return [row["choices"] for row in read_columns(self.path, "choices")]
 
     def matches(self, predictions: dict[str, float]) -> bool:
         return predictions.keys() == set(self.ids)

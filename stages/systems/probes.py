@@ -2,6 +2,7 @@
 
 import statistics
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ..core.errors import UserError
@@ -27,11 +28,15 @@ def _rate(system: System[Any]) -> list[float]:
     return rounded(system.predict(PROBES), [f"{i} of the probes" for i in range(len(PROBES))])
 
 
-def take_probes(system: System[Any]) -> list[float] | None:
-    """None for a system that cannot rate a new story, or that never rates one alike twice."""
+def save_with_probes(system: System[Any], folder: Path) -> list[float] | None:
+    """None for a system that cannot rate a new story, or rates it otherwise once reloaded."""
+    ratings = None
     with suppress(Exception):
-        if (ratings := _rate(system)) == _rate(system):
-            return ratings
+        ratings = _rate(system)
+    system.save(folder)
+    with suppress(Exception):
+        system.load(folder)
+        return ratings if ratings and ratings == _rate(system) else None
     return None
 
 

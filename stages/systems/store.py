@@ -11,7 +11,7 @@ from ..core.given import Given
 from ..core.params import parse
 from .base import Record, System
 from .manifest import FORMAT_VERSION, MANIFEST, read_manifest
-from .probes import check_probes, take_probes
+from .probes import check_probes, save_with_probes
 
 
 def has_family(family: str) -> bool:
@@ -37,10 +37,13 @@ def save_system(
     system: System[Any], folder: Path, plan: Record, outcome: Record, rates: bool = True
 ) -> Record:
     """Write the model and its manifest, and return the manifest. A first phase does not rate."""
-    settings, probes = system.config.model_dump(mode="json"), rates and take_probes(system)
+    settings, probes = system.config.model_dump(mode="json"), None
     with staged(folder) as draft:
         draft.mkdir()
-        system.save(draft)
+        if rates:
+            probes = save_with_probes(system, draft)
+        else:
+            system.save(draft)
         for file in filter(Path.is_file, draft.rglob("*")):  # safetensors makes its own private
             file.chmod(draft.stat().st_mode & 0o666)
         manifest = {
@@ -52,7 +55,7 @@ def save_system(
             "settings": {key: settings[key] for key in plan["settings"]},
             "plan": plan,
             "weights_sha256": content_hash(draft),
-            "probes": probes or None,
+            "probes": probes,
         }
         write_json(draft / MANIFEST, manifest)
     return manifest

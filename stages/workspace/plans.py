@@ -62,7 +62,7 @@ def _survey(root: Path, system_class: SystemClass) -> tuple[Params, list[str]]:
     ours = [path.relative_to(root).as_posix() for path in root.glob("stages/workspace/*.py")]
     idle = [file for f in params["families"] for file in code.reached(f"stages/systems/{f}.py")]
     read = [str(paths.PARAMS), str(paths.PIPELINE), *code.modules, *ours, *idle]
-    return {"params": params, "systems": systems, "steps": steps}, read
+    return {"systems": systems, "steps": steps}, read
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,8 @@ class Planner:
 
     @classmethod
     def of(cls, root: Path, system_class: SystemClass) -> "Planner":
-        return cls(root, **remembered(root, "", content_hash, lambda: _survey(root, system_class)))
+        surveyed = remembered(root, "", content_hash, lambda: _survey(root, system_class))
+        return cls(root, read_params(root), **surveyed)
 
     def plan(self, name: str, step: str = "train", system: Resolved | None = None) -> Plan:
         system = system or self.systems[name]

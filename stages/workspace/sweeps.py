@@ -52,7 +52,7 @@ def _overridden(params: Params, overrides: tuple[str, ...]) -> Params:
     from dvc.utils.hydra import apply_overrides
 
     with tempfile.TemporaryDirectory() as scratch:
-        (file := Path(scratch) / "params.json").write_text(json.dumps(params))
+        (file := Path(scratch) / "params.json").write_text(json.dumps(params, default=str))
         try:
             apply_overrides(file, list(overrides))
         except DvcException as error:

@@ -34,6 +34,7 @@ SAVED_AGAIN = {
     "pandas by column": FRAME.to_json(),
     "pandas CSV": FRAME.to_csv(),
     "European CSV under a title": "My stories\n\n" + FRAME.to_csv(sep=";", decimal=","),
+    "R's NA endings": FRAME.replace("", None).to_csv(na_rep="NA"),
     "null endings": TEXT.replace('"ending": ""', '"ending": null'),
     "NaN endings": TEXT.replace('"ending": ""', '"ending": NaN'),
     "stray space and a field of the user's": with_row(sentence=ROWS["7"]["sentence"] + " \n", x=1),

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from openpyxl import Workbook
 
 from stages.core.errors import UserError
 from stages.inputs.corpus import read_corpus
@@ -158,6 +159,16 @@ def test_two_tables_in_a_workbook_and_damaged_files_are_refused(tmp_path):
             read_records(tmp_path / name)
     with pytest.raises(UserError, match="Parquet file cannot be read"):
         read_records(tmp_path / "cut.parquet")
+
+
+def test_a_stray_cell_in_a_sheets_far_corner_is_named(tmp_path):
+    book = Workbook()
+    for row in (HEADER.split(","), ["bat", "club", "A bat."]):
+        book.active.append(row)
+    book.active["XFD1048576"] = "x"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(UserError, match="row 1048576 has 16384 cells under 3 headings"):
+        read_records(tmp_path / "a.xlsx")
 
 
 BOMBS = {

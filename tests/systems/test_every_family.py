@@ -1,4 +1,5 @@
 import json
+import random
 from dataclasses import replace
 
 import pytest
@@ -84,6 +85,16 @@ def test_cce_trains_its_encoder_when_given_a_rate(make):
     before = words.detach().clone()
     system.fit(sample("train", 8), DEV)
     assert (words - before).abs().max() > 5e-5
+
+
+def test_a_system_that_rates_at_random_has_no_probes_to_fail(make, monkeypatch):
+    system = make("constant")
+    assert len(save(system, paths.model("x"), system.fit(TRAIN, DEV))["probes"]) == 6
+    monkeypatch.setattr(type(system), "predict", lambda _, rows: [random.random() for _ in rows])
+    with pytest.raises(UserError, match="no longer rates"):
+        load_system(paths.model("x"))
+    assert save(system, paths.model("x"))["probes"] is None
+    assert load_system(paths.model("x")).rating == system.rating
 
 
 def test_constant_takes_the_rating_with_the_best_train_accuracy(make):
