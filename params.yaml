@@ -67,13 +67,12 @@ families:
   - ser_deberta
   rival:
   - rival
-calibrated: # these rows get a second one, NAME_calibrated
-- dynaord
-- rival
 imported: {} # rows of predictions made elsewhere, from `ambistory add`
 combined: {} # ensembles, from `ambistory combine`
 members: {} # the rows of each ensemble
-
+calibrated: # these rows get a second one, NAME_calibrated
+- dynaord
+- rival
 systems:
   constant:
     family: constant

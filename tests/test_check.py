@@ -1,9 +1,12 @@
+import shutil
+
 import pytest
 from dvc.utils.hydra import apply_overrides
 
 from stages.core.errors import UserError
 from stages.results.rows import check_rows
 from stages.systems.store import system_class
+from stages.workspace.graph import Pipeline
 from stages.workspace.resolving import resolve_all
 from stages.workspace.settings import params_text, read_params, settings_of
 from tests.support import RELEASED, ROOT, override, shipped_params
@@ -70,8 +73,12 @@ def test_a_variant_starts_from_another_systems_settings():
     assert found["other_seed"]["more_seeds"] == []
 
 
-def test_the_released_params_still_open():
+def test_the_released_params_still_open(quick_blank, tmp_path):
     assert check(read_params(RELEASED))["rival"]["settings"]["adapters"]["rank"] == 16
+    workspace = quick_blank.copy(tmp_path / "workspace")
+    shutil.copy(RELEASED / "params.yaml", workspace / "params.yaml")
+    shutil.copy(ROOT / "dvc.yaml", workspace / "dvc.yaml")
+    assert "score_dev@rival" in Pipeline(workspace.root).stages
 
 
 def test_setting_one_parameter_changes_one_line(scratch):

@@ -190,11 +190,13 @@ def word_class_map(cells: Sequence[dict[str, Any]], key: str, group: str) -> Fig
     down, across = (sorted({cell[side] for cell in cells}) for side in ("definition", "context"))
     found = {(c["definition"], c["context"]): c[key] for c in cells if c["group"] == group}
     values = np.array([[found.get((row, column)) for column in across] for row in down], float)
-    top = max(cell[key] or 0 for cell in cells) or 1
+    known = [cell[key] for cell in cells if cell[key] is not None] or [0]
+    edges = np.linspace(min(known), max(known), 5)[1:]
+    shades = np.where(np.isnan(values), -1, np.searchsorted(edges[:-1], values))
     # A marker for each cell, in four shades, is far smaller in a page than a mesh.
     for shade, colour in enumerate(("#dbe6f6", "#9dbbe6", "#5585cc", "#173d7a")):
-        y, x = np.nonzero(np.clip(np.ceil(4 * values / top) - 1, 0, 3) == shade)
-        axes.plot(x, y, "s", color=colour, ms=12, mew=0, label=f"≤{top * (shade + 1) / 4:.2g}")
+        y, x = np.nonzero(shades == shade)
+        axes.plot(x, y, "s", color=colour, ms=12, mew=0, label=f"≤{edges[shade]:.2g}")
     axes.set(xlim=(-0.6, len(across) - 0.4), ylim=(-0.6, len(down) - 0.4))
     axes.set_xticks(range(len(across)), across, rotation=90)
     axes.set_yticks(range(len(down)), down)

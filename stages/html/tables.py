@@ -89,7 +89,7 @@ def leaderboard_tables(
     if baseline:
         notes.append(
             f"* p < 0.05 and ** p < 0.01 against {baseline.name}, by a paired bootstrap with Holm's"
-            f" correction for {len(tests)} comparisons."
+            f" correction for {len(tests)} comparison{'s' * (len(tests) != 1)}."
         )
     blocks = [[[*cells(e)] for e in entries if e.ranked == ranked] for ranked in (True, False)]
     tex = render(

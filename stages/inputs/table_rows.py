@@ -63,7 +63,7 @@ def _read_sheets(name: str, data: bytes) -> dict[str, list[tuple[str, Cells]]]:
     sheets: dict[str, list[tuple[str, Cells]]] = {}
     for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
         sheet.reset_dimensions()
-        sheets[sheet.title], widest = (rows := []), 0
+        rows, widest = sheets.setdefault(sheet.title, []), 0
         for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
             widest = max(widest, len(cells))
             if number > MAX_LINES or widest * len(rows) > MAX_CELLS:
