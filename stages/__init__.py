@@ -6,17 +6,10 @@ import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .api import (
-        Comparison,
-        Difference,
-        Evaluation,
-        Model,
-        UserError,
-        Workspace,
-        compare,
-        evaluate,
-        load,
-    )
+    from .api import Workspace, compare, evaluate, load
+    from .core.errors import UserError
+    from .rating.model import Model
+    from .results.scoring import Comparison, Difference, Evaluation
 
     __version__: str
 
@@ -52,7 +45,7 @@ if not TYPE_CHECKING:
         if name in __all__:
             from . import api
 
-            return getattr(api, name)
+            return getattr(api if hasattr(api, name) else api.scoring, name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -15,7 +15,7 @@ from .results import scoring
 from .results.intervals import METRICS
 from .results.leaderboard import leaderboard
 from .results.rows import declared_rows, find_row
-from .results.scoring import Comparison, Difference, Evaluation
+from .results.scoring import Comparison, Evaluation
 from .results.snapshot import Snapshot
 from .results.splits import scored_splits
 from .workspace.release import is_workspace, outdated
@@ -23,17 +23,6 @@ from .workspace.release import is_workspace, outdated
 if TYPE_CHECKING:
     from .results.standing import Standing
 
-__all__ = [
-    "Comparison",
-    "Difference",
-    "Evaluation",
-    "Model",
-    "UserError",
-    "Workspace",
-    "compare",
-    "evaluate",
-    "load",
-]
 
 ById: TypeAlias = "Rows | Mapping[Any, Any] | pd.Series[Any]"
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 
 from .corpus import Corpus, Row, story_key
 
@@ -19,25 +20,30 @@ def words_of(*texts: object) -> Words:
 
 
 class Neighbours:
-    """Sets that overlap enough share one of their rarest words, so only those are indexed."""
+    """Sets that overlap enough share two of their rarest words, so only such pairs are indexed.
+
+    Few stories have any one pair, which keeps the cost in step with their number.
+    """
 
     def __init__(self, places: dict[Words, str], threshold: float) -> None:
         self.places, self.threshold = places, threshold
+        self.longest = max(map(len, places), default=0)
         self.frequency = Counter(word for words in places for word in words)
-        self.holding: dict[str, list[Words]] = defaultdict(list)
+        self.holding: dict[tuple[str, str], list[Words]] = defaultdict(list)
         for words in places:
-            for word in self._rarest(words):
-                self.holding[word].append(words)
+            for pair in self._rarest_pairs(words):
+                self.holding[pair].append(words)
         self.found: dict[Words, str | None] = {}
 
-    def _rarest(self, words: Words) -> list[str]:
-        ordered = sorted(words, key=lambda word: (self.frequency[word], word))
-        return ordered[: len(words) - math.ceil(self.threshold * len(words) - 1e-9) + 1]
+    def _rarest_pairs(self, words: Words) -> Iterable[tuple[str, str]]:
+        # Every set ends in "", so that one word in common also makes a pair.
+        ordered = [*sorted(words, key=lambda word: (self.frequency[word], word)), ""]
+        rarest = ordered[: len(words) - math.ceil(self.threshold * len(words) - 1e-9) + 2]
+        return combinations([word for word in rarest if word in self.frequency or not word], 2)
 
     def candidates(self, words: Words) -> Iterable[Words]:
-        return dict.fromkeys(
-            other for w in self._rarest(words) for other in self.holding.get(w, ())
-        )
+        pairs = self._rarest_pairs(words) if self.threshold * len(words) <= self.longest else ()
+        return dict.fromkeys(other for pair in pairs for other in self.holding.get(pair, ()))
 
     def place_of(self, words: Words) -> str | None:
         if words not in self.found:

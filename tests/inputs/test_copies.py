@@ -77,7 +77,7 @@ def test_a_story_is_compared_with_few_others():
         return frozenset(str(int(chooser.paretovariate(0.1))) for _ in range(45))
 
     index = Neighbours({story(): "here" for _ in range(2500)}, SAME_STORY)
-    assert sum(len(list(index.candidates(story()))) for _ in range(100)) < 100 * 2500 / 20
+    assert sum(len(list(index.candidates(story()))) for _ in range(100)) < 100 * 2500 / 200
 
 
 @pytest.mark.parametrize(
