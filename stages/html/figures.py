@@ -55,7 +55,8 @@ def _training_figures(run: Record) -> Iterator[Captioned]:
     stretches = zip(starts, ends, losses, strict=True)
     places = [x for a, b, found in stretches for x in np.linspace(a, b, len(found) + 1)[1:]]
     series = {"train": (places, [x for found in losses for x in found]), "dev": at_ends("dev_loss")}
-    yield Captioned("loss", "Training: loss", charts.curves(series, unit, "loss", chosen))
+    if len(places) > 1:  # one dot is no curve
+        yield Captioned("loss", "Training: loss", charts.curves(series, unit, "loss", chosen))
     for key, label in SCORES.items():
         if len(points) > 1:
             series = {split: at_ends(f"{split}_{key}") for split in ("train", "dev")}
