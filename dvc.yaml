@@ -33,6 +33,10 @@ stages:
     deps: [data/plans/synonyms.code, *rows, *dev, *test]
     params: [families.ser]
     outs: [data/synonyms, reports/data/synonyms.json: *git]
+  senses:
+    cmd: python -m stages.senses
+    deps: [data/plans/senses.code, data/plans/senses.json, *dev, *test]
+    outs: [data/senses, reports/data/senses.json: *git]
 
   # Families
   train_constant:
@@ -49,16 +53,18 @@ stages:
       outs: ["reports/runs/${item}/run.json": *git]
   train_naive: {foreach: "${families.naive}", do: *train}
   record_naive: {foreach: "${families.naive}", do: *record}
+  train_prompted: {foreach: "${families.prompted}", do: *train}
+  record_prompted: {foreach: "${families.prompted}", do: *record}
 
   freeze_dynaord:
     foreach: ${families.dynaord}
     do: &freeze
       cmd: python -m stages.freeze ${item}
       deps: ["data/plans/${item}/freeze.json", *rows, *dev, *test]
-      outs: ["data/states/${item}/train", "data/states/${item}/dev", "data/states/${item}/test"]
+      outs: ["data/states/${item}/train", "data/states/${item}/dev", "data/states/${item}/test", "data/starts/${item}/frozen.json"]
   train_dynaord:
     foreach: ${families.dynaord}
-    do: &train_on_states {<<: *train, deps: [*plan, *rows, *dev, "data/states/${item}/train", "data/states/${item}/dev"]}
+    do: &train_on_states {<<: *train, deps: [*plan, *rows, *dev, "data/states/${item}/train", "data/states/${item}/dev", "data/starts/${item}"]}
   record_dynaord:
     foreach: ${families.dynaord}
     do: &record_curves
@@ -68,6 +74,15 @@ stages:
   freeze_rival: {foreach: "${families.rival}", do: *freeze}
   train_rival: {foreach: "${families.rival}", do: *train_on_states}
   record_rival: {foreach: "${families.rival}", do: *record_curves}
+  freeze_flan: {foreach: "${families.flan}", do: *freeze}
+  train_flan: {foreach: "${families.flan}", do: *train_on_states}
+  record_flan: {foreach: "${families.flan}", do: *record_curves}
+  prime:
+    foreach: ${primed}
+    do:
+      cmd: python -m stages.prime ${item}
+      deps: ["data/plans/${item}/prime.json", data/senses]
+      outs: ["data/starts/${item}/primed/weights.safetensors", "data/starts/${item}/primed/model.json"]
 
   train_cce: {foreach: "${families.cce}", do: *train}
   record_cce: {foreach: "${families.cce}", do: *record_curves}

@@ -2,7 +2,7 @@
 
 profile: cpu # paper, cpu or demo
 seed: 42
-device: auto # auto, cpu, cuda or cuda:N
+device: auto # auto, cpu, mps, cuda or cuda:N
 precision: auto # auto, fp32, bf16 or fp16
 
 data:
@@ -13,6 +13,7 @@ data:
     dev: a3110b61fd20a37caac2ed56fe0a7b0d17ce29d34b156ce65cc2396d5bda705a
     test: 37c0264c7ba0a5bcdce262d25cb6dba9b66bc06161f337e8f1a4742b54c30968
   extra_train: [] # your own labelled files, as paths inside this workspace
+  senses: '' # a folder with semcor/ and wordnet/, to use instead of the installed ones
 
 # DynaOrd's loss: the weights of CORAL (alpha) and regression (beta), from start to end.
 loss:
@@ -67,6 +68,15 @@ families:
   - ser_deberta
   rival:
   - rival
+  - rival_semcor
+  flan:
+  - flan
+  - flan_alone
+  prompted:
+  - judge
+primed: # the systems that have a first_phase, on SemCor
+- flan
+- rival_semcor
 imported: {} # rows of predictions made elsewhere, from `ambistory add`
 combined: {} # ensembles, from `ambistory combine`
 members: {} # the rows of each ensemble
@@ -178,6 +188,68 @@ systems:
       warmup: 0.06
       scheduler: cosine
       clip_norm: 1.0
+  flan:
+    family: flan
+    encoder:
+      max_length: 512
+    use_rivals: true
+    adapters:
+      rank: 16
+      alpha: 64
+      dropout: 0.0
+      targets:
+      - query
+      - key
+      - value
+      - attention_output
+      - feed_forward
+    head_dropout: 0.1
+    weight_decay: 0.01
+    first_phase:
+      contests:
+        paper: 20000
+        cpu: 4000
+        demo: 16
+      training:
+        epochs: 1
+        batch_size: 8
+        learning_rate: 3.0e-4
+        warmup: 0.06
+        scheduler: cosine
+        clip_norm: 1.0
+    training:
+      batch_size: 8
+      warmup: 0.06
+      scheduler: cosine
+      clip_norm: 1.0
+  flan_alone: # the control, without SemCor
+    extends: flan
+    first_phase:
+  rival_semcor:
+    extends: rival
+    first_phase:
+      contests:
+        paper: 20000
+        cpu: 4000
+        demo: 16
+      training:
+        epochs: 1
+        batch_size: 8
+        learning_rate: 3.0e-4
+        warmup: 0.06
+        scheduler: cosine
+        clip_norm: 1.0
+  judge:
+    family: prompted
+    encoder:
+      checkpoint:
+        paper: google/flan-t5-xl
+        cpu: google/flan-t5-large@0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a
+        demo: google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab
+      max_length: 512
+    prompts:
+    - prompts/yes_no.txt
+    contrast: 0.5
 
 # What each family costs in each profile.
 profiles:
@@ -241,6 +313,15 @@ profiles:
       training:
         epochs: 6
         learning_rate: 1.0e-4
+    flan:
+      encoder:
+        checkpoint: google/flan-t5-xl
+        layers: 24
+        frozen_layers: 0
+      encoder_dropout: 0.1
+      training:
+        epochs: 4
+        learning_rate: 2.0e-4
   cpu:
     dynaord:
       encoder:
@@ -306,6 +387,16 @@ profiles:
       training:
         epochs: 2
         learning_rate: 3.0e-4
+    flan:
+      encoder:
+        checkpoint: 
+          google/flan-t5-large@0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a
+        layers: 24
+        frozen_layers: 14
+      encoder_dropout: 0.0
+      training:
+        epochs: 2
+        learning_rate: 3.0e-4
   demo:
     dynaord:
       encoder:
@@ -364,6 +455,16 @@ profiles:
       training:
         epochs: 4
         learning_rate: 5.0e-4
+    flan:
+      encoder:
+        checkpoint: 
+          google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab
+        layers: 8
+        frozen_layers: 5
+      encoder_dropout: 0.0
+      training:
+        epochs: 2
+        learning_rate: 3.0e-4
 
 nightly:
   cron: 0 2 * * *

@@ -67,7 +67,7 @@ def parser() -> argparse.ArgumentParser:
     changes.add_argument("--check", action="store_true", help="fail if any result is stale")
     bench = add("bench", "time training and prediction beside stock libraries", json=True)
     bench.add_argument("--size", choices=["tiny", "base", "large"], default="base")
-    bench.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    bench.add_argument("--device", choices=["auto", "cpu", "cuda", "mps"], default="auto")
     bench.add_argument("--precision", choices=["auto", "fp32", "bf16", "fp16"], default="auto")
     add("update", "run what is stale, keeping committed results that are current")
     add("upgrade", "bring a workspace made by `init` to the installed release")

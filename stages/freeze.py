@@ -1,8 +1,11 @@
 """Run a system's frozen lower layers once, for every epoch, seed and loss setting to reuse."""
 
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from .core.errors import run
+from .core.files import json_text, write_text
 from .core.stories import read_stories
 from .systems.adapted import AdaptedSystem
 from .systems.store import create_system
@@ -11,11 +14,20 @@ from .workspace.plans import given, read_plan
 
 
 def main(name: str) -> None:
-    plan = read_plan(name, "train")
-    system = create_system(name, plan, given(Path(), name, plan))
+    plan, freezing = read_plan(name, "train"), json_text(read_plan(name, "freeze"))
+    paths.frozen(name).unlink(missing_ok=True)
+    for split in paths.SPLITS:
+        shutil.rmtree(paths.states(name, split), ignore_errors=True)
+    # A variant with the same frozen layers has done the work already.
+    others = sorted(Path().glob(paths.frozen("*").as_posix()))
+    twins = [file.parent.name for file in others if file.read_text(encoding="utf-8") == freezing]
+    theirs = {f"{twin} {s}": paths.states(twin, s) for twin in twins for s in paths.SPLITS}
+    inputs = given(Path(), name, plan)
+    system = create_system(name, plan, replace(inputs, states={**inputs.states, **theirs}))
     assert isinstance(system, AdaptedSystem)
     for split in paths.SPLITS:
         system.freeze(split, read_stories(paths.prepared(split)))
+    write_text(paths.frozen(name), freezing)
 
 
 if __name__ == "__main__":

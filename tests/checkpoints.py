@@ -4,11 +4,67 @@ import json
 
 import sentencepiece
 import torch
-from transformers import AutoModel
+from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from stages.bench.workload import architecture
 from stages.systems.dynaord import template
 from tests.support import sample
+
+SMALL = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "vocab_size": 720}
+BERT = SMALL | {"intermediate_size": 64}
+T5 = {"d_model": 32, "num_layers": 3, "num_heads": 2, "d_kv": 8, "d_ff": 64, "vocab_size": 720}
+T5 |= {"decoder_start_token_id": 0}
+IDS = {
+    "pad_token_id": 0,
+    "cls_token_id": 1,
+    "sep_token_id": 2,
+    "bos_token_id": 1,
+    "eos_token_id": 2,
+}
+KINDS = {
+    "bert": ("bert", BERT),
+    "roberta": ("roberta", BERT),
+    "albert": ("albert", BERT),
+    "mpnet": ("mpnet", BERT),
+    "electra": ("electra", BERT | {"embedding_size": 32}),
+    "narrow electra": ("electra", BERT | {"embedding_size": 16}),
+    "distilbert": ("distilbert", {"dim": 32, "n_layers": 3, "n_heads": 2, "vocab_size": 720}),
+    "modernbert": ("modernbert", BERT | IDS | {"local_attention": 16}),
+    "t5": ("t5", T5),
+    "flan": ("t5", T5 | {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}),
+}
+
+
+def random_model(kind):
+    torch.manual_seed(0)
+    if kind in KINDS:
+        config = AutoConfig.for_model(KINDS[kind][0], **KINDS[kind][1])
+    else:
+        config = architecture("tiny")
+        config.update({"num_hidden_layers": 3, "conv_kernel_size": 3 * ("convolution" in kind)})
+    if config.model_type == "t5":
+        return AutoModelForSeq2SeqLM.from_config(config)
+    model = AutoModel.from_config(config)
+    for parameter in model.parameters():
+        if parameter.ndim == 2:
+            torch.nn.init.normal_(parameter, std=0.2)  # or attention would be nearly uniform
+    return model
+
+
+def write_tiny(folder, kind, tokenizer_from):
+    """With that checkpoint's vocabulary; for T5, with an end token and no [CLS], as T5 has."""
+    tokenizer = AutoTokenizer.from_pretrained(tokenizer_from)
+    if KINDS[kind][0] == "t5":
+        from tokenizers.processors import TemplateProcessing
+        from transformers import PreTrainedTokenizerFast
+
+        inner = tokenizer.backend_tokenizer
+        inner.post_processor = TemplateProcessing("$A [SEP]", "$A [SEP] $B [SEP]", [("[SEP]", 2)])
+        names = {"eos_token": "[SEP]", "pad_token": "[PAD]", "unk_token": "[UNK]"}
+        tokenizer = PreTrainedTokenizerFast(tokenizer_object=inner, **names)
+    tokenizer.save_pretrained(folder)
+    random_model(kind).save_pretrained(folder)
+    return folder
 
 
 def write_tiny_deberta(folder):

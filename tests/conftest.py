@@ -77,6 +77,19 @@ def tiny(tmp_path_factory):
     return str(built_once(tmp_path_factory, "tiny", write_tiny_deberta))
 
 
+@pytest.fixture(scope="session")
+def tiny_of(tmp_path_factory, tiny):
+    """A three-layer checkpoint of any kind in tests/checkpoints.py, with the same vocabulary."""
+    from tests.checkpoints import write_tiny
+
+    return lambda kind: str(built_once(tmp_path_factory, kind, lambda f: write_tiny(f, kind, tiny)))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["AMBISTORY_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

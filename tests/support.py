@@ -65,8 +65,9 @@ def make_system(name, checkpoint=None, profile="demo", precision="fp32", device=
     block = params["systems"][name]
     if checkpoint:
         override(block, {"encoder.checkpoint": checkpoint})
-        if block["family"] in ("dynaord", "rival"):
+        if block["family"] in ("dynaord", "rival", "flan"):
             block["encoder"] |= {"layers": 2, "frozen_layers": 0 if profile == "paper" else 1}
+    block.pop("first_phase", None)
     override(block, settings)
     plan = resolve(params, name, system_class)
     system = create_system(name, plan, given(Path(), name, plan))

@@ -7,6 +7,7 @@ from stages.core.errors import UserError
 from stages.results.rows import check_rows
 from stages.systems.store import system_class
 from stages.workspace.graph import Pipeline
+from stages.workspace.groups import add_missing_lists
 from stages.workspace.resolving import resolve_all
 from stages.workspace.settings import params_text, read_params, settings_of
 from tests.support import RELEASED, ROOT, override, shipped_params
@@ -78,7 +79,11 @@ def test_the_released_params_still_open(quick_blank, tmp_path):
     workspace = quick_blank.copy(tmp_path / "workspace")
     shutil.copy(RELEASED / "params.yaml", workspace / "params.yaml")
     shutil.copy(ROOT / "dvc.yaml", workspace / "dvc.yaml")
+    added = {"families.prompted": [], "families.flan": [], "primed": []}
+    assert add_missing_lists(workspace.root) == list(added)
+    assert workspace.params() == override(read_params(RELEASED), added)
     assert "score_dev@rival" in Pipeline(workspace.root).stages
+    assert add_missing_lists(workspace.root) == []
 
 
 def test_setting_one_parameter_changes_one_line(scratch):

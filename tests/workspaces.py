@@ -52,6 +52,7 @@ class Workspace:
             families=families,
             systems={name: params["systems"][name] for name in names},
             calibrated=[name for name in params["calibrated"] if name in names],
+            primed=[name for name in params.get("primed", []) if name in names],
         )
 
     def append(self, path, text):

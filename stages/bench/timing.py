@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,20 +18,22 @@ import torch
 from tqdm import tqdm
 
 from ..core.stories import Labelled
-from ..nn.runtime import Runtime, choose_runtime
+from ..nn.runtime import Runtime, choose_runtime, reuse_freed_memory
 from ..systems.dynaord import DynaOrdConfig
 from . import workload
-from .ways import STEP_ROWS, Ours, Stock, Way
+from .ways import STEP_ROWS, OpenVino, Ours, Stock, Way
 
-WAYS = ("authors", "stock", "ours", "ours_cached")
-PREDICTING = ("stock", "ours")
+TRAINING = ("authors", "stock", "ours", "ours_cached", "stock_dropout", "ours_dropout")
+PAPER_DROPOUT = 0.1  # in the encoder, for the last two. The `cpu` profile has none.
 ROUNDS = 3
 RANK = 32
 
 _way: Way  # the one that this worker process holds
 
 
-def paper_config(checkpoint: Path, size: str, runtime: Runtime, frozen: int) -> DynaOrdConfig:
+def paper_config(
+    checkpoint: Path, size: str, runtime: Runtime, frozen: int = 0, dropout: float = 0
+) -> DynaOrdConfig:
     encoder = {"checkpoint": str(checkpoint), "max_length": 512, "frozen_layers": frozen}
     targets = ["query", "key", "value", "attention_output"]
     return DynaOrdConfig.model_validate(
@@ -39,7 +42,7 @@ def paper_config(checkpoint: Path, size: str, runtime: Runtime, frozen: int) -> 
             "device": str(runtime.device),
             "precision": runtime.precision,
             "encoder": {**encoder, "layers": workload.SIZES[size][1]},
-            "encoder_dropout": 0.1,
+            "encoder_dropout": dropout,
             "head_dropout": 0.4,
             "weight_decay": 0.15,
             "schedule_by": "epoch",
@@ -63,17 +66,27 @@ def paper_config(checkpoint: Path, size: str, runtime: Runtime, frozen: int) -> 
 
 def _start(name: str, folder: Path, size: str, runtime: Runtime) -> None:
     global _way
+    reuse_freed_memory()  # for every way alike
     frozen = workload.SIZES[size][1] // 2 if name == "ours_cached" else 0
-    config, rows = paper_config(folder, size, runtime, frozen), workload.rows()
+    dropout = PAPER_DROPOUT if name.endswith("dropout") else 0
+    config, rows = paper_config(folder, size, runtime, frozen, dropout), workload.rows()
     if name.startswith("ours"):
         _way = Ours(config, rows, folder / "states")
+    elif name == "openvino":
+        _way = OpenVino(config, runtime)
     else:
         _way = Stock(config, runtime, authors=name == "authors")
     # The authors' batches all have one shape, so one of them warms it up.
     warm_up = Labelled(rows.stories[:2], rows.labels[:2]) if name == "authors" else rows
-    _way.train(warm_up)
-    if name in PREDICTING:
+    if name in TRAINING:
+        _way.train(warm_up)
+    if name in _predicting(runtime):
         _way.predict(warm_up)
+
+
+def _predicting(runtime: Runtime) -> list[str]:
+    has_peer = runtime.device.type == "cpu" and find_spec("openvino")
+    return ["stock", "ours", *["openvino"] * bool(has_peer)]
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -86,6 +99,8 @@ def _seconds(work: Callable[[], object]) -> float:
 
 def _rows_per_second(job: str) -> float:
     rows = workload.rows()
+    if job == "predict":  # or its first batch would pay for the change from training
+        _way.predict(Labelled(rows.stories[:STEP_ROWS], rows.labels[:STEP_ROWS]))
     return len(rows.stories) / _seconds(lambda: getattr(_way, job)(rows))
 
 
@@ -115,21 +130,27 @@ def _spread(values: list[float]) -> dict[str, float]:
 
 def ratios(
     rates: dict[tuple[str, str], list[float]], flops_per_row: float, matmul: list[float]
-) -> dict[str, float]:
+) -> dict[str, float | None]:
     """From each round's rows a second, by job and way, and its matrix-multiply rate."""
     median = {job: statistics.median(values) for job, values in rates.items()}
+    peer = median.get(("predict", "openvino"))
     return {
         "matmul_gflops": statistics.median(matmul) / 1e9,
         "train_vs_authors": median["train", "ours"] / median["train", "authors"],
         "train_vs_stock": median["train", "ours"] / median["train", "stock"],
+        "train_vs_stock_dropout": median["train", "ours_dropout"]
+        / median["train", "stock_dropout"],
         "predict_vs_stock": median["predict", "ours"] / median["predict", "stock"],
+        "predict_vs_openvino": peer and median["predict", "ours"] / peer,
         "share_of_matmul": median["train", "ours"] * flops_per_row / statistics.median(matmul),
     }
 
 
 def measure(size: str, device: str, precision: str) -> dict[str, Any]:
     runtime = choose_runtime(device, precision)
-    jobs = [("train", name) for name in WAYS] + [("predict", name) for name in PREDICTING]
+    predicting = _predicting(runtime)
+    jobs = [("train", name) for name in TRAINING] + [("predict", name) for name in predicting]
+    ways = list(dict.fromkeys(name for _, name in jobs))
     rates: dict[tuple[str, str], list[float]] = {job: [] for job in jobs}
     matmul = []
     with ExitStack() as stack:
@@ -138,21 +159,21 @@ def measure(size: str, device: str, precision: str) -> dict[str, Any]:
         # Not here: a child starts with its parent's peak memory.
         with ProcessPoolExecutor(1, spawn) as writer:
             writer.submit(workload.write_checkpoint, folder, size).result()
-        workers = {name: stack.enter_context(ProcessPoolExecutor(1, spawn)) for name in WAYS}
-        for name in tqdm(WAYS, desc="warming up"):
+        workers = {name: stack.enter_context(ProcessPoolExecutor(1, spawn)) for name in ways}
+        for name in tqdm(ways, desc="warming up"):
             workers[name].submit(_start, name, folder, size, runtime).result()
         for _ in tqdm(range(ROUNDS), desc="timing"):
             for job, name in jobs:
                 rates[job, name].append(workers[name].submit(_rows_per_second, job).result())
             matmul.append(_matmul_rate(runtime))
-        peaks = {name: workers[name].submit(_peak_megabytes).result() for name in WAYS}
+        peaks = {name: workers[name].submit(_peak_megabytes).result() for name in ways}
     flops_per_row = workload.training_flops(size, RANK) / len(workload.LENGTHS)
     return {
         "size": size,
         "hardware": hardware(runtime),
         **runtime.describe(),
-        "train": {name: _spread(rates["train", name]) for name in WAYS},
-        "predict": {name: _spread(rates["predict", name]) for name in PREDICTING},
+        "train": {name: _spread(rates["train", name]) for name in TRAINING},
+        "predict": {name: _spread(rates["predict", name]) for name in predicting},
         "peak_megabytes": peaks,
         **ratios(rates, flops_per_row, matmul),
     }

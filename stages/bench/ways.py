@@ -1,5 +1,7 @@
 """The ways of training and predicting that the benchmark times."""
 
+import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -7,6 +9,7 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor, nn
 
+from ..core.given import Given
 from ..core.stories import Labelled
 from ..nn.batching import chunks
 from ..nn.checkpoints import load_encoder, load_tokenizer
@@ -31,10 +34,10 @@ class Ours:
     def __init__(self, config: DynaOrdConfig, rows: Labelled, scratch: Path) -> None:
         self.system = DynaOrd("bench", config)
         self.trainer = Trainer(self.system.task(), config.training, self.system.runtime)
-        self.system.encoder.read_cache([])
         if config.encoder.frozen_layers:
-            self.system.encoder.write_cache(scratch, map(self.system.tokens, rows.stories))
-            self.system.encoder.read_cache([scratch])
+            self.system.receive(given := Given(states={"train": scratch}))
+            self.system.freeze("train", rows.stories)
+            self.system.receive(given)
 
     def train(self, rows: Labelled) -> None:
         self.system.network.train()
@@ -60,12 +63,19 @@ class Stock:
         self.optimizer = torch.optim.AdamW(self.trained, config.training.learning_rate, fused=True)
         self.scaler = torch.amp.GradScaler(runtime.device.type, enabled=runtime.precision == "fp16")
 
-    def logits(self, texts: Sequence[str]) -> Tensor:
+    def inputs(self, texts: Sequence[str]) -> dict[str, Tensor]:
         inputs = self.tokenizer(
             list(texts), padding=self.padding, max_length=512, truncation=True, return_tensors="pt"
         ).to(self.runtime.device)
+        return {key: inputs[key] for key in ("input_ids", "attention_mask")}
+
+    def states(self, inputs: dict[str, Tensor]) -> Tensor:
+        return self.encoder(**inputs).last_hidden_state
+
+    def logits(self, texts: Sequence[str]) -> Tensor:
+        inputs = self.inputs(texts)
         with self.runtime.autocast():
-            states = self.encoder(**inputs).last_hidden_state
+            states = self.states(inputs)
             padded = inputs["attention_mask"][..., None] == 0
             weights = self.head.attention(states).masked_fill(padded, -torch.inf).softmax(1)
             return self.head.coral(self.head.dropout((weights * states).sum(1))).float()
@@ -90,3 +100,35 @@ class Stock:
         batches = chunks([template(story) for story in rows.stories], self.micro_batch)
         with torch.inference_mode():
             return [r for batch in batches for r in coral_ratings(self.logits(batch)).tolist()]
+
+
+class OpenVino(Stock):
+    """The stock encoder with its adapters merged, compiled for each batch's exact shape."""
+
+    def __init__(self, config: DynaOrdConfig, runtime: Runtime) -> None:
+        super().__init__(config, runtime, authors=False)
+        self.compiled: dict[torch.Size, Any] = {}
+
+    def states(self, inputs: dict[str, Tensor]) -> Tensor:
+        if (shape := inputs["input_ids"].shape) not in self.compiled:
+            self.compiled[shape] = self.compile(inputs)
+        return torch.from_numpy(self.compiled[shape]([x.numpy() for x in inputs.values()])[0])
+
+    def compile(self, inputs: dict[str, Tensor]) -> Any:
+        from peft.tuners.lora import LoraLayer
+
+        # OpenVINO uses a stub that sends nothing where it cannot import this.
+        sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+        import openvino
+
+        with self.runtime.fp32(), warnings.catch_warnings(action="ignore"):
+            for module in self.encoder.modules():
+                if isinstance(module, LoraLayer) and not module.merged:
+                    module.merge()
+            shapes = [list(x.shape) for x in inputs.values()]
+            model = openvino.convert_model(self.encoder, example_input=inputs, input=shapes)
+        settings = {
+            "INFERENCE_PRECISION_HINT": self.runtime.precision.replace("fp", "f"),
+            "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+        }
+        return openvino.compile_model(model, "CPU", settings)

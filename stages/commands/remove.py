@@ -26,7 +26,7 @@ def main(arguments: Namespace) -> None:
                 f"{name} is still used by {', '.join(users)}: remove or change that first"
             )
         parent = row.parents[0] if row.kind == "calibrated" else name
-        for names in (params["calibrated"], *params["families"].values()):
+        for names in (params["calibrated"], params.get("primed", []), *params["families"].values()):
             if (item := parent if names is params["calibrated"] else name) in names:
                 names.remove(item)
         for section in ("systems", "imported", "combined"):

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from .errors import NO_ROOM, UserError
 
 
@@ -56,6 +58,11 @@ def watching_space(target: Path) -> Iterator[None]:
         if named or (not isinstance(error, UserError) and shutil.disk_usage(folder).free < 2**16):
             raise UserError(f"the disk is full, so {target} was not written") from None
         raise
+
+
+def user_cache() -> Path:
+    """For what all of a user's workspaces, experiments and nightly runs share."""
+    return Path(os.environ.get("AMBISTORY_CACHE") or user_cache_path("ambistory")).expanduser()
 
 
 def json_text(value: object) -> str:

@@ -24,11 +24,16 @@ class RunConfig(Strict):
     """The top-level settings that every neural system reads."""
 
     seed: Seed
-    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
     precision: Literal["auto", "fp32", "bf16", "fp16"]
 
 
 S = TypeVar("S", bound=Strict)
+
+
+def _unshown(fault: Any) -> bool:
+    """A whole section is too long to quote, and an endpoint's setting may be a pasted key."""
+    return isinstance(fault["input"], dict) or bool({"endpoint", "api_key"} & {*fault["loc"]})
 
 
 def parse(
@@ -45,7 +50,7 @@ def parse(
         faults = [
             f"  {'.'.join(map(str, fault['loc'])) or 'settings'}: "
             + ("unknown setting" if fault["type"] == "extra_forbidden" else fault["msg"])
-            + ("" if isinstance(fault["input"], dict) else f" (got {fault['input']!r})")
+            + ("" if _unshown(fault) else f" (got {fault['input']!r})")
             for fault in error.errors()
         ]
         raise UserError("\n".join([f"{file}: bad settings for {subject}:", *faults])) from None

@@ -1,7 +1,9 @@
 """Rows as systems see them: a story and a sense, with the label kept apart."""
 
 import hashlib
-from dataclasses import dataclass, fields
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,6 +45,14 @@ class Labelled:
 
 
 TEXT_FIELDS = [field.name for field in fields(Story)]
+
+
+def contests(stories: Sequence[Story]) -> list[list[int]]:
+    """The positions of each story's rows, ordered by their text alone."""
+    groups = defaultdict(list)
+    for i in sorted(range(len(stories)), key=stories.__getitem__):
+        groups[replace(stories[i], judged_meaning="", example_sentence="")].append(i)
+    return [groups[story] for story in sorted(groups)]
 
 
 def read_columns(path: Path, *columns: str) -> list[dict[str, Any]]:

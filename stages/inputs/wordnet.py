@@ -16,14 +16,14 @@ LEXICOGRAPHER_FILES = 45
 
 
 @cache
-def open_wordnet() -> Any:
-    """WordNet 3.0 from an installed copy (`WNSEARCHDIR`, or Debian's), else nltk's download."""
+def open_wordnet(given: Path | None = None) -> Any:
+    """WordNet 3.0 from a `given` folder, an installed copy, or else nltk's download."""
     import nltk
     from nltk.corpus.reader.wordnet import WordNetCorpusReader
 
     class Installed(WordNetCorpusReader):  # type: ignore[misc]
         def open(self, file: str) -> Any:
-            # Debian ships no `lexnames`. The reader wants its numbering, and we never use a name.
+            # Debian ships no `lexnames`. The reader wants its numbering, and we never show a name.
             if file == "lexnames":
                 return io.StringIO("".join(f"{i} file{i} 0\n" for i in range(LEXICOGRAPHER_FILES)))
             return super().open(file)
@@ -31,7 +31,9 @@ def open_wordnet() -> Any:
         def map_wn(self, version: str = "wordnet") -> None:
             return None
 
-    folder = Path(os.environ.get("WNSEARCHDIR", DEBIAN_WORDNET)).resolve()
+    folder = Path(given or os.environ.get("WNSEARCHDIR", DEBIAN_WORDNET)).resolve()
+    if given and not (folder / "index.noun").is_file():
+        raise UserError(f"{given} is not in WordNet's format: it has no index.noun")
     if (folder / "index.noun").is_file():
         nltk.data.path.append(str(folder))
         with warnings.catch_warnings(action="ignore"):  # about multilingual data

@@ -7,6 +7,8 @@ from torch import nn
 
 from .checkpoints import load_encoder, load_tokenizer
 from .crossing import AttentionWeights
+from .encoder import Encoder
+from .runtime import Runtime
 from .thawing import Thawing, encoder_from_top
 from .tokens import Span
 
@@ -16,11 +18,15 @@ class AttendingNetwork(nn.Module):
 
     classifier: nn.Module
 
-    def __init__(self, checkpoint: str, encoder_dropout: float, attention_dropout: float) -> None:
+    def __init__(
+        self, checkpoint: str, runtime: Runtime, encoder_dropout: float, attention_dropout: float
+    ) -> None:
         super().__init__()
         self.tokenizer = load_tokenizer(checkpoint)
+        # The bare model comes first, since saved models name its tensors by this path.
         self.encoder: Any = load_encoder(checkpoint, encoder_dropout)
-        self.width: int = self.encoder.config.hidden_size
+        self.reader = Encoder(self.encoder, runtime, encoder_dropout)
+        self.width = self.reader.width
         self.attention: Any = nn.ModuleDict(
             {"weigh": AttentionWeights(self.width), "dropout": nn.Dropout(attention_dropout)}
         )
@@ -35,10 +41,15 @@ class AttendingNetwork(nn.Module):
         return tokens["input_ids"], tokens["offset_mapping"]
 
     def joined(self, *segments: Iterable[int]) -> list[int]:
-        ids = [self.tokenizer.cls_token_id]
+        ids = [self.special("cls", "eos")]
         for segment in segments:
-            ids += [*segment, self.tokenizer.sep_token_id]
+            ids += [*segment, self.special("sep", "eos")]
         return ids
+
+    def special(self, name: str, otherwise: str) -> int:
+        """T5 has no [CLS], [SEP] or [MASK]."""
+        token = getattr(self.tokenizer, f"{name}_token_id")
+        return getattr(self.tokenizer, f"{otherwise}_token_id") if token is None else token
 
     def thawing(self, every: int) -> Thawing:
         heads = [self.classifier.parameters(), self.attention.parameters()]

@@ -11,20 +11,27 @@ from pydantic import Field
 
 from ..core.errors import DOWNLOAD_FAILED, UserError
 from ..core.params import Strict
+from .downloads import downloaded, note_download
 
 DROPOUT_SETTINGS = (
     "hidden_dropout_prob",
     "attention_probs_dropout_prob",
     "dropout",
     "attention_dropout",
+    "dropout_rate",
+    "embedding_dropout",
+    "mlp_dropout",
 )
 
 
 class EncoderConfig(Strict):
-    """`checkpoint` is a folder, or a Hugging Face name with an optional `@revision`."""
+    """`checkpoint` is a folder, or a Hugging Face name with an optional `@revision`.
+
+    A checkpoint with fewer positions than `max_length` keeps its own limit.
+    """
 
     checkpoint: Annotated[str, Field(min_length=1)]
-    max_length: Annotated[int, Field(ge=16, le=512)]
+    max_length: Annotated[int, Field(ge=16)]
 
 
 def locate(checkpoint: str) -> tuple[str, str | None]:
@@ -47,7 +54,8 @@ def _is_passing_fault(error: BaseException | None) -> bool:
 
 
 @contextmanager
-def loading(checkpoint: str) -> Iterator[tuple[str, str | None]]:
+def loading(checkpoint: str, part: str = "") -> Iterator[tuple[str, str | None]]:
+    """Gives the name or folder, and the revision. Naming the `part` spares later loads the hub."""
     # Imported late, so that checking settings stays quick.
     from transformers.utils import logging
 
@@ -56,7 +64,11 @@ def loading(checkpoint: str) -> Iterator[tuple[str, str | None]]:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        yield locate(checkpoint)
+        name, revision = locate(checkpoint)
+        folder = part and downloaded(name, revision, part)
+        yield (folder, None) if folder else (name, revision)
+        if part and not folder:
+            note_download(name, revision, part)
     except Exception as error:
         cause = str(error).strip().partition("\n")[0]
         if _is_passing_fault(error):
@@ -84,31 +96,64 @@ def pin(checkpoint: str) -> str:
 def load_tokenizer(checkpoint: str) -> Any:
     from transformers import AutoTokenizer
 
-    with loading(checkpoint) as (name, revision):
+    with loading(checkpoint, "tokenizer") as (name, revision):
         return AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
 
 
-def load_encoder(checkpoint: str, dropout: float = 0.0, layers: int | None = None) -> Any:
-    """The bare encoder in fp32, whatever the checkpoint stores, cut to its lowest `layers`."""
-    from transformers import AutoConfig, AutoModel
+def load_config(checkpoint: str) -> Any:
+    from transformers import AutoConfig
 
     with loading(checkpoint) as (name, revision):
-        config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+        return AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+
+
+def load_model(
+    checkpoint: str,
+    kind: str,
+    dropout: float = 0.0,
+    layers: int | None = None,
+    dtype: torch.dtype | str = "auto",
+) -> Any:
+    """By the transformers class named `kind`, cut to its lowest `layers`."""
+    import transformers
+
+    config = load_config(checkpoint)
+    with loading(checkpoint, "weights") as (name, revision):
         if layers is not None:
             if layers > config.num_hidden_layers:
                 raise ValueError(f"it has {config.num_hidden_layers} layers, not {layers}")
             config.num_hidden_layers = layers
+            if getattr(config, "layer_types", None):
+                config.layer_types = config.layer_types[:layers]
         config.update({key: dropout for key in DROPOUT_SETTINGS if hasattr(config, key)})
-        model, report = AutoModel.from_pretrained(
+        model, report = getattr(transformers, kind).from_pretrained(
             name,
             revision=revision,
             config=config,
-            dtype=torch.float32,
+            dtype=dtype,
             output_loading_info=True,
             trust_remote_code=False,
         )
         if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
             raise ValueError(f"it lacks {len(missing)} weights, such as {missing[0]}")
+    model.config.name_or_path = checkpoint
+    return model
+
+
+def bare_encoder(model: Any) -> Any:
+    """T5 keeps its layers a level down."""
+    return model.encoder if model.config.model_type == "t5" else model
+
+
+def load_encoder(
+    checkpoint: str,
+    dropout: float = 0.0,
+    layers: int | None = None,
+    dtype: torch.dtype | str = torch.float32,
+) -> Any:
+    """The bare encoder. With `dtype="auto"` its weights stay mapped from the file."""
+    kind = "T5EncoderModel" if load_config(checkpoint).model_type == "t5" else "AutoModel"
+    model = bare_encoder(load_model(checkpoint, kind, dropout, layers, dtype))
     if hasattr(model, "pooler"):
         model.pooler = None
     return model
@@ -116,5 +161,5 @@ def load_encoder(checkpoint: str, dropout: float = 0.0, layers: int | None = Non
 
 def layer_parameters(network: torch.nn.Module) -> int:
     """The pretrained weights in the encoder's layers, which is what each token costs."""
-    in_a_layer = re.compile(r"(?!.*lora_).*\b(layer|layers|block)\.\d+\.")
+    in_a_layer = re.compile(r"(?!decoder\.|.*lora_).*\b(layer|layers|block)\.\d+\.")
     return sum(p.numel() for name, p in network.named_parameters() if in_a_layer.match(name))

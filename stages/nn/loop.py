@@ -176,7 +176,8 @@ class Trainer(Generic[E]):
         step_size = config.batch_size * config.accumulation
         per_epoch = min(math.ceil(len(train) / step_size), config.max_steps or sys.maxsize)
         steps = per_epoch * config.epochs
-        resume = ResumeState(resume_in, name, (facts, seed, config, *train, *dev), task.network)
+        known = (facts, seed, config, *train, *dev)
+        resume = ResumeState(resume_in, name, known, self.trained.values())
         state: dict[str, Any] = {"curves": [], "best_merit": -math.inf, "chosen_epoch": 0}
         if saved := resume.read():
             task.network.load_state_dict(saved.pop("weights"), strict=False)

@@ -1,29 +1,17 @@
-"""An encoder whose lower layers are frozen and whose upper layers carry LoRA adapters."""
+"""LoRA adapters on an encoder's upper layers."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-import torch
 from pydantic import Field, model_validator
-from torch import Tensor, nn
-from tqdm import tqdm
 
 from ..core.params import Count, Fraction, Positive, Strict
-from .batching import INFERENCE_BATCH, chunks
+from .architectures import architecture_of
 from .checkpoints import EncoderConfig
-from .packed import PackedLayers
-from .runtime import Runtime
-from .states import StateCache, Tokens, write_states
 
 Target = Literal["query", "key", "value", "attention_output", "feed_forward"]
-MODULES: dict[Target, str] = {
-    "query": r"attention\.self\.query(_proj)?",
-    "key": r"attention\.self\.key(_proj)?",
-    "value": r"attention\.self\.value(_proj)?",
-    "attention_output": r"attention\.output\.dense",
-    "feed_forward": r"(intermediate|output)\.dense",
-}
+USUAL_WEIGHT_SD = 0.04  # in BERT's kin
 
 
 class LoraConfig(Strict):
@@ -46,66 +34,26 @@ class LayersConfig(EncoderConfig):
         return self
 
 
-def add_adapters(model: Any, lora: LoraConfig, frozen_layers: int) -> None:
+def adapt(model: Any, lora: LoraConfig, paths: Iterable[str]) -> None:
+    """Freeze the model, and give adapters to those of these modules that it has."""
     import peft
+    from peft.tuners.lora import LoraLayer
 
-    layers = "|".join(map(str, range(frozen_layers, model.config.num_hidden_layers)))
-    modules = "|".join(MODULES[target] for target in lora.targets)
     config = peft.LoraConfig(
         r=lora.rank,
         lora_alpha=lora.alpha,
         lora_dropout=lora.dropout,
-        target_modules=rf"encoder\.layer\.({layers})\.({modules})",
+        target_modules="|".join(map(re.escape, paths)),
     )
     peft.inject_adapter_in_model(config, model)
+    if model.config.model_type == "t5":  # its weights differ widely in size
+        for module in model.modules():
+            if isinstance(module, LoraLayer):
+                module.scale_layer(float(module.weight.double().std()) / USUAL_WEIGHT_SD)
 
 
-class LoraEncoder(nn.Module):
-    def __init__(
-        self, model: Any, config: LayersConfig, lora: LoraConfig, runtime: Runtime
-    ) -> None:
-        super().__init__()
-        add_adapters(model, lora, config.frozen_layers)
-        self.layers = PackedLayers(model, runtime.dtype)
-        self.frozen, self.runtime = config.frozen_layers, runtime
-        self.width: int = model.config.hidden_size
-        self.checkpoint = config.checkpoint
-        self.read_cache([])
-
-    def read_cache(self, folders: Iterable[Path], contents: str = "") -> None:
-        """A checkpoint that is a folder is known by the hash of its `contents`, not by its name."""
-        source = contents or self.checkpoint
-        self.identity = f"{source}, {self.frozen} layers, {self.runtime.precision}"
-        self.cache = StateCache(folders, self.identity, self.width)
-
-    def write_cache(self, folder: Path, rows: Iterable[Tokens]) -> None:
-        def states() -> Iterator[tuple[Tokens, Tensor]]:
-            batches = chunks(sorted(set(rows)) if self.frozen else [], INFERENCE_BATCH)
-            for batch in tqdm(batches, desc=f"freezing {folder.name}", mininterval=5):
-                yield from zip(batch, self.lower_states(batch), strict=True)
-
-        write_states(folder, self.identity, states())
-
-    def lower_states(self, rows: Sequence[Tokens]) -> Sequence[Tensor]:
-        """Frozen layers run without dropout, so that they give what their cache gives."""
-        lengths, training = [len(row) for row in rows], self.layers.training
-        if training and self.frozen:
-            self.layers.eval()
-        with torch.no_grad(), self.runtime.fp32():
-            states = self.layers.embed([row.ids for row in rows], [row.types for row in rows])
-            states = self.layers(states, lengths, slice(self.frozen))
-        if training and self.frozen:
-            self.layers.train()
-        return states.split(lengths)
-
-    def forward(self, rows: Sequence[Tokens]) -> Sequence[Tensor]:
-        """Each row's final states, (length, hidden), in fp32."""
-        lower = {row: cached for row in rows if (cached := self.cache.get(row)) is not None}
-        if missing := [row for row in rows if row not in lower]:
-            lower.update(zip(missing, self.lower_states(missing), strict=True))
-        lengths = [len(row) for row in rows]
-        states = torch.cat([lower[row].to(self.runtime.device) for row in rows])
-        # The packed layers choose their own types, which autocast would only slow down.
-        with self.runtime.fp32():
-            states = self.layers(states, lengths, slice(self.frozen, None))
-        return states.split(lengths)
+def add_adapters(model: Any, lora: LoraConfig, frozen_layers: int) -> None:
+    parts = architecture_of(model)
+    layers = range(frozen_layers, len(model.get_submodule(parts.layers)))
+    within = [path for target in lora.targets for path in parts.paths(target)]
+    adapt(model, lora, (f"{parts.layers}.{layer}.{path}" for layer in layers for path in within))

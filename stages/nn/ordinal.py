@@ -35,6 +35,9 @@ class LossConfig(Strict):
         )
 
 
+STEADY = LossConfig(alpha_0=1, alpha_T=1, beta_0=0.25, beta_T=0.25, regression="mse")
+
+
 class CoralHead(nn.Module):
     """One weight vector and four falling biases (Cao et al. 2020): (batch, width) -> (batch, 4)."""
 

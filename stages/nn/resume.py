@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor
 
 from ..core.files import staged
 
@@ -19,13 +19,13 @@ class ResumeState:
     """
 
     def __init__(
-        self, folder: Path | None, name: str, facts: Iterable[object], network: nn.Module
+        self, folder: Path | None, name: str, facts: Iterable[object], start: Iterable[Tensor]
     ) -> None:
         digest = hashlib.sha256()
         for fact in facts:
             digest.update(repr(fact).encode())
-        for tensor in network.state_dict().values():
-            digest.update(tensor.cpu().reshape(-1).view(torch.uint8).numpy().data)
+        for tensor in start:
+            digest.update(tensor.detach().cpu().reshape(-1).view(torch.uint8).numpy().data)
         self.path = folder and folder / f"{name}-{digest.hexdigest()[:16]}" / "state.pt"
 
     def read(self) -> dict[str, Any] | None:

@@ -40,26 +40,33 @@ class Runtime:
         }
 
 
-def choose_runtime(device: str, precision: str) -> Runtime:
+def best_precision(device: str, model_type: str) -> str:
+    if device == "cuda":
+        return "bf16" if model_type == "t5" else "fp16"  # T5 overflows in FP16
+    # Emulated bf16 is several times slower than fp32.
+    native_bf16 = device == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return "bf16" if native_bf16 else "fp32"
+
+
+def choose_runtime(device: str, precision: str, model_type: str = "") -> Runtime:
+    gpus = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
     if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
+        device = next((kind for kind, count in gpus.items() if count), "cpu")
     chosen = torch.device(device)
-    if chosen.type == "cuda" and (chosen.index or 0) >= torch.cuda.device_count():
+    if (chosen.index or 0) >= gpus.get(chosen.type, 1):
         raise UserError(f"params.yaml: device is {device}, but torch finds no such GPU")
     if precision == "auto":
-        # Emulated bf16 is several times slower than fp32.
-        native_bf16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
-        precision = "fp16" if chosen.type == "cuda" else "bf16" if native_bf16 else "fp32"
+        precision = best_precision(chosen.type, model_type)
     if precision == "fp16" and chosen.type != "cuda":
-        raise UserError("params.yaml: precision fp16 needs a GPU; use auto, bf16 or fp32")
-    _reuse_freed_memory()
+        raise UserError("params.yaml: precision fp16 needs a GPU with CUDA; use auto, bf16 or fp32")
+    reuse_freed_memory()
     return Runtime(chosen, precision)
 
 
-def _reuse_freed_memory() -> None:
+def reuse_freed_memory() -> None:
     """glibc returns each large tensor to the kernel, and faulting it in again costs a fifth."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(trim_threshold, 2**30)
-        mallopt(mmap_threshold, 2**26)
+        mallopt(trim_threshold, 2**31 - 1)
+        mallopt(mmap_threshold, 2**29)

@@ -12,13 +12,19 @@ from torch import Tensor
 
 from ..core.files import staged, write_json
 
-INDEX, VALUES = "index.json", "states.f32"
+INDEX, VALUES = "index.json", "states.bin"
 
 
 @dataclass(frozen=True, order=True)
 class Tokens:
     ids: tuple[int, ...]
     types: tuple[int, ...]
+
+    @classmethod
+    def of(cls, ids: Iterable[int]) -> "Tokens":
+        """All of one type."""
+        ids = tuple(ids)
+        return cls(ids, (0,) * len(ids))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -34,15 +40,17 @@ def write_states(folder: Path, made_by: str, rows: Iterable[tuple[Tokens, Tensor
         with (draft / VALUES).open("wb") as file:
             for tokens, states in rows:
                 offsets[tokens.key()] = file.tell()
-                file.write(states.float().cpu().numpy().tobytes())
+                file.write(states.cpu().view(torch.uint8).numpy().data)
         write_json(draft / INDEX, {"made_by": made_by, "offsets": offsets})
 
 
 class StateCache:
     """Looks rows up by their tokens, and ignores folders that another encoder wrote."""
 
-    def __init__(self, folders: Iterable[Path], made_by: str, width: int) -> None:
-        self.width = width
+    def __init__(
+        self, folders: Iterable[Path], made_by: str, width: int, dtype: torch.dtype
+    ) -> None:
+        self.width, self.dtype = width, dtype
         self.places: dict[str, tuple[Path, int]] = {}
         for folder in folders:
             if (folder / INDEX).is_file():
@@ -55,5 +63,6 @@ class StateCache:
     def get(self, tokens: Tokens) -> Tensor | None:
         if (place := self.places.get(tokens.key())) is None:
             return None
-        values = np.fromfile(place[0], np.float32, len(tokens) * self.width, offset=place[1])
-        return torch.from_numpy(values).view(len(tokens), self.width)
+        size = len(tokens) * self.width * self.dtype.itemsize
+        values = np.fromfile(place[0], np.uint8, size, offset=place[1])
+        return torch.from_numpy(values).view(self.dtype).view(len(tokens), self.width)

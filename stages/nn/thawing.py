@@ -1,21 +1,22 @@
 """Gradual thawing (Howard and Ruder 2018), counted in optimiser steps."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from torch import nn
 
+from .architectures import architecture_of
 from .loop import Progress
 
 
-def encoder_from_top(encoder: nn.Module) -> list[list[nn.Parameter]]:
+def encoder_from_top(model: Any) -> list[list[nn.Parameter]]:
     """Each layer's parameters from the top one down, then the embeddings'."""
-    by_depth = defaultdict(list)
-    for name, parameter in encoder.named_parameters():
-        layer = re.search(r"\.layer\.(\d+)\.", name)
-        by_depth[int(layer[1]) if layer else -1].append(parameter)
-    return [by_depth[depth] for depth in sorted(by_depth, reverse=True)]
+    parts = architecture_of(model)
+    groups = [list(layer.parameters()) for layer in reversed(model.get_submodule(parts.layers))]
+    if parts.final_norm:
+        groups[0] += model.get_submodule(parts.final_norm).parameters()
+    above = {id(parameter) for group in groups for parameter in group}
+    return [*groups, [p for p in model.parameters() if id(p) not in above]]
 
 
 class Thawing:

@@ -39,6 +39,11 @@ def encode_within(
     return keeping(fits)
 
 
+def positions_in(offsets: Sequence[Span], span: Span) -> list[int]:
+    """As `tokens_in`, or the first token for characters that the tokenizer drops."""
+    return tokens_in(offsets, span) or [0]
+
+
 def tokens_in(offsets: Sequence[Span], span: Span) -> list[int]:
     """The positions of the tokens that overlap a span of characters."""
     return [i for i, (start, end) in enumerate(offsets) if start < span[1] and end > span[0]]

@@ -24,7 +24,7 @@ from ..systems.manifest import MANIFEST, read_manifest
 from ..workspace import paths
 from ..workspace.groups import Training
 from ..workspace.memo import remembered_hash
-from ..workspace.plans import CHECKPOINT, Plan, current_plans, given
+from ..workspace.plans import CHECKPOINT, Plan, current_plans, given, named
 from ..workspace.settings import read_settings
 from .families import store_of
 from .model import Model, Part
@@ -113,8 +113,10 @@ class Current:
         for key in now | then:
             if key not in RUNTIME and then.get(key) != now.get(key):
                 yield f"it has {key} = {then.get(key)}, and params.yaml has {now.get(key)}"
-            elif made and made["files"].get(key) != plan["files"].get(key, made["files"].get(key)):
-                yield f"the contents of {now[key]} have changed"
+        for key, checksum in plan["files"].items() if made else ():
+            path = named(plan["settings"])[key]
+            if made["files"].get(key) != checksum and named(made["settings"]).get(key) == path:
+                yield f"the contents of {path} have changed"
         inputs = Training(self.root, name, family).own_inputs()
         for path, checksum in manifest.get("inputs", {}).items():
             if inputs.get(path, checksum) != checksum:

@@ -9,10 +9,14 @@ from scipy.special import expit
 from ..core.stories import Label
 from .folds import out_of_fold
 
-QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
-GRID = np.arange(50, 251) / 50
-# Accuracy is blurred by this many rating points, or the map would fit single rows' boundaries.
-BLUR = 0.15
+MIDDLE = 3
+# A rating of 4.01 is right for every mean from 3.02 up, and 1.99 for every mean up to 2.98. So
+# beyond those two the map is all but flat.
+STRETCHED, FLATTENED = np.array([-20, 1.99, 4.01, 26]), [1.5, 1.99, 4.01, 4.5]
+LOG_SLOPES = np.linspace(-1, 1, 41)
+# Accuracy is blurred by this many rating points, and the slope drawn towards 1. Otherwise each
+# fold would fit single rows' boundaries, and mixing the folds' maps would reorder the rows.
+BLUR, PULL = 0.3, 0.03
 
 
 class Calibration(TypedDict):
@@ -26,25 +30,23 @@ def apply(calibration: Calibration, ratings: Sequence[float]) -> list[float]:
     return np.interp(ratings, calibration["inputs"], calibration["outputs"]).tolist()
 
 
+def _stretching(slope: float) -> Calibration:
+    return {
+        "inputs": (MIDDLE + (STRETCHED - MIDDLE) / slope).round(9).tolist(),
+        "outputs": FLATTENED,
+    }
+
+
 def fit(ratings: Sequence[float], labels: Sequence[Label]) -> Calibration:
-    """Move one corner at a time to its best place, starting from no change."""
-    ends = [min(1, *ratings), max(5, *ratings)]
-    inputs = np.unique([*ends, *np.quantile(ratings, QUANTILES)])
-    outputs = np.interp(inputs, ends, [1, 5])
+    """Its one parameter is how far the ratings are stretched about the middle of the scale."""
     mean, sd = np.asarray(labels).T
 
-    def accuracy(corner: int, value: float) -> float:
-        trial = outputs.copy()
-        trial[corner] = value
-        margin = np.maximum(sd, 1) - np.abs(np.interp(ratings, inputs, trial) - mean)
-        return round(float(expit(margin / BLUR).mean()), 9)
+    def merit(log_slope: float) -> float:
+        mapped = np.array(apply(_stretching(np.exp(log_slope)), ratings))
+        margin = np.maximum(sd, 1) - np.abs(mapped - mean)
+        return round(float(expit(margin / BLUR).mean() - PULL * log_slope**2), 9)
 
-    for _ in range(len(inputs)):
-        for corner in range(len(inputs)):
-            low, _, high = np.array([0, *outputs, 6])[corner : corner + 3]
-            choices = [outputs[corner], *GRID[(low + 0.01 < GRID) & (high - 0.01 > GRID)]]
-            outputs[corner] = choices[np.argmax([accuracy(corner, value) for value in choices])]
-    return {"inputs": inputs.tolist(), "outputs": outputs.tolist()}
+    return _stretching(np.exp(max(LOG_SLOPES, key=merit)))
 
 
 def cross_validated(

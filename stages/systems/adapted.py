@@ -7,14 +7,27 @@ from typing import Any, ClassVar, TypeVar
 import torch
 from torch import nn
 
+from ..core.errors import UserError
 from ..core.given import Given
-from ..core.params import Fraction, NonNegative
-from ..core.stories import Story
+from ..core.params import Count, Fraction, NonNegative, Seed, Strict
+from ..core.stories import Labelled, Story
 from ..nn.checkpoints import load_encoder, load_tokenizer
+from ..nn.encoder import Encoder
 from ..nn.loop import TrainingConfig
-from ..nn.lora import LayersConfig, LoraConfig, LoraEncoder
+from ..nn.lora import LayersConfig, LoraConfig, add_adapters
 from ..nn.states import Tokens
+from .base import Record
 from .neural import NeuralConfig, NeuralSystem
+
+FREEZING: dict[str, tuple[str, ...]] = {"freeze": ("device", "precision", "encoder")}
+
+
+class FirstPhase(Strict):
+    """Training on SemCor's contests. With a seed of its own, it serves every seed of the second."""
+
+    contests: Count
+    training: TrainingConfig
+    seed: Seed = 42
 
 
 class AdaptedConfig(NeuralConfig):
@@ -23,39 +36,69 @@ class AdaptedConfig(NeuralConfig):
     head_dropout: Fraction
     weight_decay: NonNegative
     training: TrainingConfig
+    first_phase: FirstPhase | None = None
+
+
+def with_first_phase(config: type[AdaptedConfig], *unread: str) -> dict[str, tuple[str, ...]]:
+    """The steps of a family that has `prime`, given the settings that only `fit` reads."""
+    second = ("seed", "training", *unread)
+    return FREEZING | {"prime": tuple(key for key in config.model_fields if key not in second)}
 
 
 A = TypeVar("A", bound=AdaptedConfig)
 
 
 class AdaptedSystem(NeuralSystem[A]):
-    steps: ClassVar = {"freeze": ("device", "precision", "encoder")}
+    steps: ClassVar = FREEZING
 
     @abstractmethod
     def tokens(self, story: Story) -> Tokens:
         """The encoder's input for one row."""
 
-    def build_encoder(self, lora: LoraConfig) -> LoraEncoder:
-        config = self.config.encoder
+    def build_encoder(self, lora: LoraConfig, model: Any = None) -> Encoder:
+        config, dropout = self.config.encoder, self.config.encoder_dropout
         self.tokenizer = load_tokenizer(config.checkpoint)
-        model = load_encoder(config.checkpoint, self.config.encoder_dropout, config.layers)
-        self.encoder = LoraEncoder(model, config, lora, self.runtime)
+        model = model or load_encoder(config.checkpoint, dropout, config.layers, "auto")
+        add_adapters(model, lora, config.frozen_layers)
+        self.encoder = Encoder(model, self.runtime, dropout, config.frozen_layers)
         return self.encoder
 
+    @property
+    def limit(self) -> int:
+        return self.encoder.fitting(self.config.encoder.max_length)
+
     def receive(self, given: Given) -> None:
+        """A checkpoint that is a folder is known by the hash of its contents, not by its name."""
         super().receive(given)
-        self.encoder.read_cache(given.states.values(), given.checkpoint)
+        checkpoint = given.checkpoint or self.config.encoder.checkpoint
+        self.encoder.read_cache(given.states.values(), checkpoint)
 
     def freeze(self, split: str, stories: Sequence[Story]) -> None:
         """Store the frozen layers' output for these rows."""
         self.encoder.write_cache(self.given.states[split], map(self.tokens, stories))
 
-    def optimizer(self) -> torch.optim.AdamW:
+    def prime(self, train: Labelled, dev: Labelled, training: TrainingConfig) -> Record:
+        """The first phase, for a family whose `steps` have one."""
+        raise NotImplementedError
+
+    def start_from_first_phase(self) -> None:
+        if self.config.first_phase:
+            if not self.given.primed:
+                raise UserError(
+                    f"{self.name} has a `first_phase`, but was given no weights from it"
+                )
+            self.load(self.given.primed)
+
+    def optimizer(self, training: TrainingConfig | None = None) -> torch.optim.AdamW:
         """AdamW that leaves biases undecayed."""
         parameters: list[nn.Parameter] = list(self.trained.values())
         groups: list[dict[str, Any]] = [
             {"params": [p for p in parameters if p.ndim > 1]},
             {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
         ]
-        rate, decay = self.config.training.learning_rate, self.config.weight_decay
+        rate, decay = (training or self.config.training).learning_rate, self.config.weight_decay
         return torch.optim.AdamW(groups, lr=rate, weight_decay=decay, fused=True)
+
+    def provenance(self) -> Record:
+        outside = {"outside_data": ["SemCor", "WordNet"]} if self.config.first_phase else {}
+        return super().provenance() | outside

@@ -20,6 +20,7 @@ class System(ABC, Generic[C]):
     # Each costly stage that comes before training, with the settings that it reads.
     steps: ClassVar[dict[str, tuple[str, ...]]] = {}
     given = Given()
+    probed = True  # whether saving and loading may rate a few stories, to see that it is unchanged
 
     def __init__(self, name: str, config: C) -> None:
         self.name = name

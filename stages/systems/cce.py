@@ -10,7 +10,10 @@ from torch import Tensor, nn
 
 from ..core.stories import Story
 from ..nn.batching import map_batches
-from ..nn.checkpoints import loading
+from ..nn.checkpoints import bare_encoder, loading
+from ..nn.encoder import Encoder
+from ..nn.packed import Packed
+from ..nn.states import Tokens
 from ..nn.tokens import Span, encode_within
 from .zyc import Similarity, ZycConfig, ZycSystem
 
@@ -33,33 +36,39 @@ class Cce(ZycSystem[ZycConfig, Texts]):
         from sentence_transformers import SentenceTransformer
 
         config = self.config
-        with loading(config.encoder.checkpoint) as (name, revision):
+        with loading(config.encoder.checkpoint, "sentence-transformers") as (name, revision):
             self.encoder: Any = SentenceTransformer(
                 name, revision=revision, device="cpu", model_kwargs={"dtype": torch.float32}
             )
-        self.encoder.max_seq_length = config.encoder.max_length
         for module in self.encoder.modules():
             if isinstance(module, nn.Dropout):
                 module.p = config.encoder_dropout
         self.frozen = config.encoder_learning_rate == 0
         self.encoder.requires_grad_(not self.frozen)
+        model = bare_encoder(self.encoder[0].auto_model)
+        self.reader = Encoder(model, self.runtime, config.encoder_dropout)
+        self.encoder.max_seq_length = self.reader.fitting(config.encoder.max_length)
         head = self.build_classifier(config.encoder.max_length)
-        return nn.ModuleDict({"encoder": self.encoder, "classifier": head})
+        return nn.ModuleDict({"encoder": self.encoder, "reader": self.reader, "classifier": head})
 
     def row(self, story: Story) -> Texts:
         def encode(fitted: Story) -> Texts:
             tokens = self.encoder.tokenizer(fitted.context, return_offsets_mapping=True)
             return Texts(fitted.judged_meaning, fitted.context, tokens["offset_mapping"])
 
-        return encode_within(story, self.config.encoder.max_length, encode, len)
+        return encode_within(story, self.encoder.max_seq_length, encode, len)
 
     def embed(self, texts: Sequence[str], output: str) -> Tensor:
+        """sentence-transformers tokenizes and pools, on either side of our encoder."""
         inputs = self.encoder.preprocess(list(texts))
-        device = self.runtime.device
-        inputs = {k: v.to(device) if isinstance(v, Tensor) else v for k, v in inputs.items()}
-        with self.runtime.autocast():
-            embedded: Tensor = self.encoder(inputs)[output]
-        return embedded.float()
+        lines = zip(inputs["input_ids"], inputs["attention_mask"].bool(), strict=True)
+        packed = Packed([Tokens.of(ids[real].tolist()) for ids, real in lines], self.runtime.device)
+        states = packed.grid(self.reader.states(packed))
+        features = {"token_embeddings": states, "attention_mask": packed.real.long()}
+        with self.runtime.fp32():
+            for module in list(self.encoder)[1:]:
+                features = module(features)
+        return features[output]
 
     def compare(self, rows: Sequence[Texts], definitions: Sequence[Tensor]) -> list[Tensor]:
         """Each real token's dot product with its row's definition. Shared stories run once."""

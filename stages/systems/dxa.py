@@ -10,9 +10,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..core.stories import Labelled, Story
-from ..nn.crossing import encode_rows
+from ..nn.architectures import architecture_of
 from ..nn.distribution import xavier_linear
 from ..nn.loop import Outcome, Progress, Task, Trainer, TrainingConfig
+from ..nn.states import Tokens
 from ..nn.thawing import Thawing
 from ..nn.tokens import Span, encode_within
 from .base import Record
@@ -49,10 +50,11 @@ class Dxa(ZycSystem[DxaConfig, Pair]):
     }
 
     def build(self) -> nn.Module:
-        self.parts = self.config.network()
+        self.parts = self.config.network(self.runtime)
         self.value = self.parts.attention["value"] = xavier_linear(
             self.parts.width, self.parts.width
         )
+        self.limit = self.parts.reader.fitting(self.config.encoder.max_length)
         self.parts.classifier = self.build_classifier(2 * self.parts.width)
         return self.parts
 
@@ -69,60 +71,60 @@ class Dxa(ZycSystem[DxaConfig, Pair]):
         return Pair(joined, offsets[kept], second_offsets[kept], second, first == second)
 
     def row(self, story: Story) -> Pair:
-        limit = self.config.encoder.max_length
-        return encode_within(story, limit, lambda s: self.pair(s.judged_meaning, s.context), len)
-
-    def sides(self, pairs: Sequence[Pair]) -> list[tuple[Tensor, Tensor]]:
-        states = encode_rows(self.parts.encoder, [pair.ids for pair in pairs])
-        return [
-            (row[1 : 1 + len(pair.first)], row[2 + len(pair.first) : len(pair) - 1])
-            for pair, row in zip(pairs, states.unbind(), strict=True)
-        ]
-
-    def attend(self, queries: Tensor, context: Tensor) -> Tensor:
-        # Projecting after mixing is the same map, on far fewer rows.
-        attention = self.parts.attention
-        attended: Tensor = self.value(
-            attention.dropout(attention.weigh(queries, context)) @ context
+        return encode_within(
+            story, self.limit, lambda s: self.pair(s.judged_meaning, s.context), len
         )
+
+    def sides(self, pairs: Sequence[Pair]) -> tuple[list[Tensor], list[Tensor]]:
+        rows = list(zip(pairs, self.parts.reader([Tokens.of(p.ids) for p in pairs]), strict=True))
+        return (
+            [states[1 : 1 + len(pair.first)] for pair, states in rows],
+            [states[2 + len(pair.first) : -1] for pair, states in rows],
+        )
+
+    def attend(self, queries: Sequence[Tensor], contexts: Sequence[Tensor]) -> Tensor:
+        """Every row's queries, end to end."""
+        attention = self.parts.attention
+        weighed = zip(attention.weigh(queries, contexts), contexts, strict=True)
+        # Projecting after mixing is the same map, on far fewer rows.
+        mixed = torch.cat([attention.dropout(weights) @ context for weights, context in weighed])
+        attended: Tensor = self.value(mixed)
         return attended.float()
 
     def features(self, rows: Sequence[Pair]) -> Tensor:
-        attended = [self.attend(first, second) for first, second in self.sides(rows)]
+        attended = self.attend(*self.sides(rows)).split([len(pair.first) for pair in rows])
         return torch.stack([torch.cat([row.amax(0), row.mean(0)]) for row in attended])
 
     def similarity(self, rows: Sequence[Pair]) -> list[Similarity]:
         return [
-            Similarity(
-                self.parts.attention.weigh(*sides).float(), pair.text, pair.second, pair.first
+            Similarity(weights.float(), pair.text, pair.second, pair.first)
+            for pair, weights in zip(
+                rows, self.parts.attention.weigh(*self.sides(rows)), strict=True
             )
-            for pair, sides in zip(rows, self.sides(rows), strict=True)
         ]
 
     def mask(self, pair: Pair) -> tuple[Pair, int, int]:
         """The pair with one token hidden, that token's place in the first side, and its id."""
         place = int(torch.randint(len(pair.first), ())) if pair.masked is None else pair.masked
         ids = list(pair.ids)
-        ids[1 + place] = self.parts.tokenizer.mask_token_id
+        ids[1 + place] = self.parts.special("mask", "unk")
         if pair.mirrored:  # or it could be copied from the other side
-            ids[2 + len(pair.first) + place] = self.parts.tokenizer.mask_token_id
+            ids[2 + len(pair.first) + place] = ids[1 + place]
         return replace(pair, ids=ids), place, pair.ids[1 + place]
 
     def masked_objective(self, batch: Sequence[Pair], progress: Progress) -> Outcome:
         pairs, places, answers = zip(*map(self.mask, batch), strict=True)
-        attended = [
-            self.attend(first[place : place + 1], second)
-            for place, (first, second) in zip(places, self.sides(pairs), strict=True)
-        ]
+        firsts, seconds = self.sides(pairs)
+        hidden = [first[place : place + 1] for place, first in zip(places, firsts, strict=True)]
         # The output layer is the word embeddings, as in BERT.
-        logits = F.linear(
-            torch.cat(attended), self.parts.encoder.get_input_embeddings().weight
-        ).float()
+        words = self.parts.encoder.get_input_embeddings().weight
+        logits = F.linear(self.attend(hidden, seconds), words).float()
         return Outcome(F.cross_entropy(logits, torch.tensor(answers, device=logits.device)))
 
     def pretrain(self, train: Sequence[TextPair], dev: Sequence[TextPair]) -> Record:
         """Phase 1: predict a masked token from its row of the cross-attention."""
-        config, side_limit = self.config.pretraining, (self.config.encoder.max_length - 3) // 2
+        config, side_limit = self.config.pretraining, (self.limit - 3) // 2
+        architecture_of(self.parts.encoder)  # refused now, not once the second phase thaws it
         chooser = random.Random(self.config.seed)
         sample = chooser.sample(dev, min(HELD_OUT_PAIRS, len(dev)))
         held_out = [self.pair(*texts, side_limit) for texts in sample]

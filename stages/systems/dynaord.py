@@ -1,7 +1,8 @@
 """DynaOrd (Khan 2026): LoRA, attention pooling, and a CORAL head under a scheduled loss."""
 
 from collections.abc import Sequence
-from typing import Literal
+from functools import partial
+from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
@@ -9,12 +10,12 @@ from torch import Tensor, nn
 from ..core.homonyms import find_homonym
 from ..core.stories import Label, Labelled, Story
 from ..nn.batching import map_batches
-from ..nn.loop import Outcome, Progress, Task
+from ..nn.loop import Outcome, Progress, Task, TrainingConfig
 from ..nn.lora import LoraConfig
-from ..nn.ordinal import CoralHead, LossConfig, coral_ratings, hybrid_loss
+from ..nn.ordinal import STEADY, CoralHead, LossConfig, coral_ratings, hybrid_loss
 from ..nn.states import Tokens
 from ..nn.tokens import encode_within
-from .adapted import AdaptedConfig, AdaptedSystem
+from .adapted import AdaptedConfig, AdaptedSystem, with_first_phase
 from .base import Record
 
 Example = tuple[Tokens, Label]
@@ -70,6 +71,7 @@ class PooledCoral(nn.Module):
 
 class DynaOrd(AdaptedSystem[DynaOrdConfig]):
     Config = DynaOrdConfig
+    steps: ClassVar = with_first_phase(DynaOrdConfig, "loss", "schedule_by")
 
     def build(self) -> nn.Module:
         encoder = self.build_encoder(self.config.lora)
@@ -78,23 +80,27 @@ class DynaOrd(AdaptedSystem[DynaOrdConfig]):
 
     def tokens(self, story: Story) -> Tokens:
         def encode(fitted: Story) -> Tokens:
-            ids = self.tokenizer(template(fitted), split_special_tokens=True)["input_ids"]
-            return Tokens(tuple(ids), (0,) * len(ids))
+            return Tokens.of(self.tokenizer(template(fitted), split_special_tokens=True).input_ids)
 
-        return encode_within(story, self.config.encoder.max_length, encode, len)
+        return encode_within(story, self.limit, encode, len)
 
     def logits(self, rows: Sequence[Tokens]) -> Tensor:
         states = self.encoder(rows)
         with self.runtime.fp32():
             return self.head(states)
 
-    def objective(self, batch: Sequence[Example], progress: Progress) -> Outcome:
+    def objective(
+        self, batch: Sequence[Example], progress: Progress, loss: LossConfig | None = None
+    ) -> Outcome:
+        loss = loss or self.config.loss
         logits = self.logits([tokens for tokens, _ in batch])
         labels = [label for _, label in batch]
         ratings = logits.new_tensor([label.average for label in labels])
-        alpha, beta = self.config.loss.weights(share_done(progress, self.config.schedule_by))
-        loss = hybrid_loss(logits, ratings, alpha, beta, self.config.loss.regression)
-        return Outcome(loss, coral_ratings(logits).tolist(), labels, {"alpha": alpha, "beta": beta})
+        alpha, beta = loss.weights(share_done(progress, self.config.schedule_by))
+        value = hybrid_loss(logits, ratings, alpha, beta, loss.regression)
+        return Outcome(
+            value, coral_ratings(logits).tolist(), labels, {"alpha": alpha, "beta": beta}
+        )
 
     def task(self) -> Task[Example]:
         return Task(self.network, self.optimizer(), self.objective)
@@ -102,7 +108,13 @@ class DynaOrd(AdaptedSystem[DynaOrdConfig]):
     def examples(self, rows: Labelled) -> list[Example]:
         return list(zip(map(self.tokens, rows.stories), rows.labels, strict=True))
 
+    def prime(self, train: Labelled, dev: Labelled, training: TrainingConfig) -> Record:
+        """Under a steady loss, so that every setting of `loss` shares it."""
+        task = Task(self.network, self.optimizer(training), partial(self.objective, loss=STEADY))
+        return self.run_training(task, training, self.examples(train), self.examples(dev))
+
     def fit(self, train: Labelled, dev: Labelled) -> Record:
+        self.start_from_first_phase()
         training = self.config.training
         return self.run_training(self.task(), training, self.examples(train), self.examples(dev))
 

@@ -10,8 +10,9 @@ from ..core.homonyms import homonym_span
 from ..core.stories import Labelled, Story
 from ..nn.batching import map_batches
 from ..nn.checkpoints import load_encoder, load_tokenizer
-from ..nn.crossing import encode_rows
-from ..nn.tokens import encode_within, tokens_in
+from ..nn.encoder import Encoder
+from ..nn.states import Tokens
+from ..nn.tokens import encode_within, positions_in
 from .base import Record
 from .neural import NeuralConfig, NeuralSystem
 
@@ -28,8 +29,9 @@ class Naive(NeuralSystem[NeuralConfig]):
 
     def build(self) -> nn.Module:
         self.tokenizer = load_tokenizer(self.config.encoder.checkpoint)
-        self.encoder: nn.Module = load_encoder(self.config.encoder.checkpoint)
-        return self.encoder.requires_grad_(False)
+        model = load_encoder(self.config.encoder.checkpoint, dtype="auto")
+        self.encoder = Encoder(model.requires_grad_(False), self.runtime)
+        return self.encoder
 
     def fit(self, train: Labelled, dev: Labelled) -> Record:
         return {}
@@ -41,14 +43,14 @@ class Naive(NeuralSystem[NeuralConfig]):
                 fitted.context, return_offsets_mapping=True, split_special_tokens=True
             )
             span = (fitted.sentence_start + start, fitted.sentence_start + end)
-            return tuple(text["input_ids"]), tuple(tokens_in(text["offset_mapping"], span) or [0])
+            return tuple(text["input_ids"]), tuple(positions_in(text["offset_mapping"], span))
 
-        return encode_within(story, self.config.encoder.max_length, encode, lambda m: len(m[0]))
+        limit = self.encoder.fitting(self.config.encoder.max_length)
+        return encode_within(story, limit, encode, lambda m: len(m[0]))
 
-    def embed(self, mentions: Sequence[Mention]) -> list[Tensor]:
-        with self.runtime.autocast():
-            states = encode_rows(self.encoder, [ids for ids, _ in mentions])
-        return [row[list(at)].mean(0) for row, (_, at) in zip(states, mentions, strict=True)]
+    def embed(self, mentions: Sequence[Mention]) -> Tensor:
+        rows = [Tokens.of(ids) for ids, _ in mentions]
+        return self.encoder.pooled(rows, [[at] for _, at in mentions])[:, 0]
 
     def predict(self, stories: Sequence[Story]) -> list[float]:
         pairs = []

@@ -13,7 +13,7 @@ from torch import nn
 from ..core.errors import UserError
 from ..core.given import Given
 from ..core.params import RunConfig
-from ..nn.checkpoints import EncoderConfig, layer_parameters, pin
+from ..nn.checkpoints import EncoderConfig, layer_parameters, load_config, pin
 from ..nn.loop import Task, Trainer, TrainingConfig
 from ..nn.runtime import choose_runtime
 from .base import Record, System
@@ -34,8 +34,9 @@ class NeuralSystem(System[N]):
 
     def __init__(self, name: str, config: N) -> None:
         super().__init__(name, config)
-        self.runtime = choose_runtime(config.device, config.precision)
         config.encoder.checkpoint = pin(config.encoder.checkpoint)
+        model_type = load_config(config.encoder.checkpoint).model_type
+        self.runtime = choose_runtime(config.device, config.precision, model_type)
         torch.manual_seed(config.seed)
         self.network = self.build().to(self.runtime.device).eval()
         self.trained = {n: p for n, p in self.network.named_parameters() if p.requires_grad}

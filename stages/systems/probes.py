@@ -32,7 +32,7 @@ def save_with_probes(system: System[Any], folder: Path) -> list[float] | None:
     """None for a system that cannot rate a new story, or rates it otherwise once reloaded."""
     ratings = None
     with suppress(Exception):
-        ratings = _rate(system)
+        ratings = _rate(system) if system.probed else None
     system.save(folder)
     with suppress(Exception):
         system.load(folder)

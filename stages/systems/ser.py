@@ -12,7 +12,7 @@ from ..core.files import write_json
 from ..core.given import Given
 from ..core.stories import Story
 from ..inputs.wordnet import Synonyms
-from ..nn.crossing import encode_rows
+from ..nn.states import Tokens
 from ..nn.thawing import Thawing
 from ..nn.tokens import Span, encode_within
 from .zyc import AttendingConfig, Similarity, ZycSystem
@@ -38,7 +38,7 @@ class Ser(ZycSystem[AttendingConfig, Tagged]):
     Config = AttendingConfig
 
     def build(self) -> nn.Module:
-        self.parts = self.config.network()
+        self.parts = self.config.network(self.runtime)
         self.synonyms = Synonyms()
         words = self.parts.encoder.get_input_embeddings().weight.detach()
         self.tags = nn.Embedding(2, words.shape[1])
@@ -75,21 +75,21 @@ class Ser(ZycSystem[AttendingConfig, Tagged]):
             ids = self.parts.joined(tags, context, self.parts.split(fitted.judged_meaning)[0])
             return Tagged(ids, len(tags) + 2, offsets, fitted.context)
 
-        return encode_within(story, self.config.encoder.max_length, encode, len)
+        limit = self.parts.reader.fitting(self.config.encoder.max_length)
+        return encode_within(story, limit, encode, len)
 
     def chosen_weights(self, rows: Sequence[Tagged]) -> list[Tensor]:
         """For each row, the weights over its story of the tag that attends most to its sense."""
-        states = encode_rows(self.parts.encoder, [row.ids for row in rows], self.tags.weight)
-        chosen = []
-        for row, tokens in zip(rows, states.unbind(), strict=True):
+        states = self.parts.reader([Tokens.of(row.ids) for row in rows], self.tags.weight)
+        tags, keys = [], []
+        for row, tokens in zip(rows, states, strict=True):
             context_end = row.context_start + len(row.offsets)
-            definition = tokens[context_end + 1 : len(row) - 1].mean(0, keepdim=True)
-            keys = torch.cat([tokens[row.context_start : context_end], definition])
-            tags = tokens[[i for i, token in enumerate(row.ids) if token < 0]]
-            with self.runtime.fp32():  # rounding would decide between tags that are nearly tied
-                weights = self.parts.attention.weigh(tags, keys)
-            chosen.append(weights[weights[:, -1].argmax(), :-1])
-        return chosen
+            definition = tokens[context_end + 1 : -1].mean(0, keepdim=True)
+            keys.append(torch.cat([tokens[row.context_start : context_end], definition]))
+            tags.append(tokens[[i for i, token in enumerate(row.ids) if token < 0]])
+        with self.runtime.fp32():  # rounding would decide between tags that are nearly tied
+            weighed = self.parts.attention.weigh(tags, keys)
+        return [weights[weights[:, -1].argmax(), :-1] for weights in weighed]
 
     def features(self, rows: Sequence[Tagged]) -> Tensor:
         width = self.config.encoder.max_length

@@ -15,6 +15,7 @@ from ..nn.attending import AttendingNetwork
 from ..nn.batching import map_batches
 from ..nn.distribution import classifier, expected_ratings, kl_loss, rating_targets
 from ..nn.loop import Outcome, Progress, Task, TrainingConfig
+from ..nn.runtime import Runtime
 from ..nn.tokens import Span
 from .base import Record
 from .neural import NeuralConfig, NeuralSystem
@@ -39,9 +40,9 @@ class ZycConfig(NeuralConfig):
 class AttendingConfig(ZycConfig):
     thaw_every: Count
 
-    def network(self) -> AttendingNetwork:
+    def network(self, runtime: Runtime) -> AttendingNetwork:
         dropouts = self.encoder_dropout, self.zyc.attention_dropout
-        return AttendingNetwork(self.encoder.checkpoint, *dropouts)
+        return AttendingNetwork(self.encoder.checkpoint, runtime, *dropouts)
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from ..core.errors import UserError
 from ..core.params import Params, leaves
 from . import paths
 from .memo import remembered_hash
-from .settings import load_yaml, read_params
+from .settings import editing_params, load_yaml, read_params
 
 RUN_RECORD = "reports/runs/${item}/run.json"
 # Plans and a model's `data` already cover these.
-COVERED = re.compile(r"stages\b|data/(plans|prepared|states|pretrained|synonyms|pairs)\b")
+COVERED = re.compile(r"stages\b|data/(plans|prepared|states|starts|pretrained|synonyms|pairs)\b")
 
 
 def read_stages(root: Path) -> Params:
@@ -56,3 +56,17 @@ class Training:
         values = leaves(read_params(self.root)) | {"item": self.name} if deps else {}
         files = [re.sub(r"\$\{(.*?)\}", lambda key: str(values.get(key[1])), dep) for dep in deps]
         return {f: remembered_hash(self.root, f) for f in files if (self.root / f).exists()}
+
+
+def add_missing_lists(root: Path) -> list[str]:
+    """Give an earlier release's params.yaml each list that dvc.yaml loops over, empty.
+
+    DVC has no default for a list.
+    """
+    loops = " ".join(str(stage.get("foreach")) for stage in read_stages(root).values())
+    wanted = dict.fromkeys(re.findall(r"\$\{(families\.\w+|primed)\}", loops))
+    if missing := [key for key in wanted if key not in leaves(read_params(root))]:
+        with editing_params(root) as params:
+            for section, _, key in (dotted.rpartition(".") for dotted in missing):
+                (params.setdefault(section, {}) if section else params)[key] = []
+    return missing

@@ -33,11 +33,14 @@ def clear_leftovers(root: Path, settings: Settings, rows: Collection[str]) -> No
         if record.parent.name not in names:
             delete(root, (paths.SWEEPS / record.parent.name / file for file in SWEEP_FILES))
 
-    # These two lie in folders that a stage depends on, which must be equal on every machine.
+    # These lie in folders that a stage depends on, which must be equal on every machine.
     members = {(member.of, member.row) for member in settings.members.values()}
     for copy in sorted((root / paths.MEMBERS).glob("*/*/*")):
         if (copy.parts[-3], copy.name.partition(".")[0]) not in members:
             copy.unlink()
+    for file in sorted(root.glob((paths.primed("*") / "*").as_posix())):
+        if file.parts[-3] not in settings.primed:
+            delete(root, [file.relative_to(root)])
     if (root / paths.SOURCES).is_file():
         used = json.loads((root / paths.SOURCES).read_bytes())["extra_train"]
         delete(root, map(paths.extra_copy, set(used) - set(settings.data.extra_train)))

@@ -16,9 +16,12 @@ SOURCES = DATA / "prepared" / "sources.json"
 MEMBERS = DATA / "members"
 RESUME = DATA / "resume"
 SYNONYMS = DATA / "synonyms" / "synonyms.json"
+SENSES = DATA / "senses" / "contests.parquet"
+SENSES_PLAN = PLANS / "senses.json"
 VALIDATION = REPORTS / "data" / "validation.json"
 PAIR_COUNTS = REPORTS / "data" / "pairs.json"
 SYNONYM_COVERAGE = REPORTS / "data" / "synonyms.json"
+SENSE_COUNTS = REPORTS / "data" / "senses.json"
 SWEEPS = REPORTS / "sweeps"
 
 
@@ -49,6 +52,16 @@ def states(name: str, split: str) -> Path:
 
 def pretrained(name: str) -> Path:
     return DATA / "pretrained" / name
+
+
+def frozen(name: str) -> Path:
+    """The plan of a system's frozen layers, in a folder that its training depends on."""
+    return DATA / "starts" / name / "frozen.json"
+
+
+def primed(name: str) -> Path:
+    """Within that folder, so that only a system with a first phase waits for one."""
+    return frozen(name).parent / "primed"
 
 
 def model(name: str) -> Path:

@@ -33,6 +33,13 @@ LIBRARIES = {
 CHECKPOINT = "encoder.checkpoint"
 
 
+def named(settings: Params) -> Params:
+    """Each setting by its dotted key, and each item of a list by its position too."""
+    found = leaves(settings)
+    lists = {key: value for key, value in found.items() if isinstance(value, list)}
+    return found | {f"{key}.{i}": item for key in lists for i, item in enumerate(lists[key])}
+
+
 def _version(library: str) -> str | None:
     with suppress(metadata.PackageNotFoundError):
         return metadata.version(library).partition("+")[0]  # a build for CPUs is no other version
@@ -94,11 +101,11 @@ class Planner:
         """By setting, the contents of each file that one names, and of a checkpoint's folder."""
         files, record = {}, self.root / paths.record(name, "run")
         made = json.loads(record.read_bytes()).get("plan", {}) if record.is_file() else {}
-        for key, value in leaves(settings).items():
+        for key, value in named(settings).items():
             here = os.path.isdir if key == CHECKPOINT else os.path.isfile
             if isinstance(value, str) and here(self.root / value):
                 files[key] = remembered_hash(self.root, value)
-            elif key in made.get("files", ()) and leaves(made["settings"])[key] == value:
+            elif key in made.get("files", ()) and named(made["settings"]).get(key) == value:
                 files[key] = made["files"][key]  # on a clone without it: missing is not changed
         return files
 
@@ -109,6 +116,11 @@ class Planner:
                 plans[paths.plan(name, step)] = self.plan(name, step)
             code = self.steps["reseed"]["code"] if system["more_seeds"] else None
             plans[paths.plan(name, "reseed")] = {"seeds": system["more_seeds"], "code": code}
+        folder = self.params["data"].get("senses", "")
+        wanted = any(system["settings"].get("first_phase") for system in self.systems.values())
+        here = folder and (self.root / folder).exists()
+        contents = remembered_hash(self.root, folder) if here else None
+        plans[paths.SENSES_PLAN] = {"wanted": wanted, "folder": folder, "contents": contents}
         for module, facts in self.steps.items():
             if " " not in module:
                 plans[paths.PLANS / f"{module}.code"] = facts["code"]
@@ -132,6 +144,8 @@ def given(root: Path, name: str, plan: Plan) -> Given:
         checkpoint=plan.get("files", {}).get(CHECKPOINT, ""),
         states={split: root / paths.states(name, split) for split in paths.SPLITS},
         pretrained=root / paths.pretrained(name),
+        primed=root / paths.primed(name),
         synonyms=root / paths.SYNONYMS,
         resume=root / paths.RESUME,
+        own_settings=True,
     )

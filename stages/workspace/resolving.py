@@ -97,4 +97,16 @@ def resolve_all(params: Params, system_class: SystemClass) -> dict[str, Resolved
     for profile, families in settings.profiles.items():
         if unknown := set(families) - set(settings.families):
             raise UserError(f"params.yaml: profiles.{profile}.{min(unknown)} is not a family")
-    return {name: resolve(params, name, system_class) for name in settings.systems}
+    systems = {name: resolve(params, name, system_class) for name in settings.systems}
+    _check_primed(settings.primed, systems)
+    return systems
+
+
+def _check_primed(primed: list[str], systems: dict[str, Resolved]) -> None:
+    for name in sorted({*primed, *systems}):
+        able = name in systems and "prime" in systems[name]["steps"]
+        asks = name in systems and systems[name]["settings"].get("first_phase")
+        if (asks or name in primed) and not able:
+            raise UserError(f"params.yaml: {name} is not a system that can have a `first_phase`")
+        if asks and name not in primed:
+            raise UserError(f"params.yaml: {name} has a `first_phase`, so list it under `primed`")

@@ -51,6 +51,7 @@ class Data(Strict):
     source: str
     sha256: Checksums
     extra_train: list[Annotated[str, AfterValidator(_inside_workspace)]]
+    senses: Annotated[str, AfterValidator(_inside_workspace)] = ""
 
 
 class Imported(Strict):
@@ -114,6 +115,7 @@ class Settings(RunConfig):
     systems: dict[Name, dict[str, Any]]
     profiles: dict[str, dict[str, dict[str, Any]]]
     calibrated: list[Name]
+    primed: list[Name] = Field(default_factory=list)
     imported: dict[Name, Imported] = Field(default_factory=dict)
     combined: dict[Name, Combined] = Field(default_factory=dict)
     members: dict[str, Member] = Field(default_factory=dict)

@@ -12,7 +12,7 @@ from .settings import editing_params
 # The subjects of the commits that hold these files untouched, which `upgrade` merges from.
 STARTED, RELEASED = "Start an ambistory workspace", "Take the files of ambistory"
 SAMPLE = Path("data/sample")
-SAMPLE_SYSTEMS = ("constant", "dynaord", "naive", "cce_minilm", "dxa_distilbert")
+SAMPLE_SYSTEMS = ("constant", "dynaord", "naive", "cce_minilm", "dxa_distilbert", "flan")
 
 
 def write_starter(target: Path, sample: bool) -> None:
@@ -35,9 +35,12 @@ def _use_sample(workspace: Path) -> None:
     with editing_params(workspace) as params:
         params["profile"] = "demo"
         params["data"]["source"] = SAMPLE.as_posix()
+        params["data"]["senses"] = (SAMPLE / "senses").as_posix()
+        params["combined"].clear()
+        params["members"].clear()
         for split in paths.SPLITS:
             params["data"]["sha256"][split] = content_hash(workspace / SAMPLE / f"{split}.json")
-        for names in (*params["families"].values(), params["calibrated"]):
+        for names in (*params["families"].values(), params["calibrated"], params["primed"]):
             for name in set(names) - set(SAMPLE_SYSTEMS):
                 names.remove(name)
         for name in set(params["systems"]) - set(SAMPLE_SYSTEMS):

@@ -3,7 +3,7 @@ import torch
 
 from stages.core.errors import UserError
 from stages.nn.loop import Progress, Tally, Trainer
-from stages.nn.runtime import Runtime, choose_runtime
+from stages.nn.runtime import Runtime, best_precision, choose_runtime
 from tests.support import make_system, sample
 
 pytestmark = pytest.mark.usefixtures("scratch")
@@ -66,6 +66,23 @@ def test_the_paper_profile_fits_in_8_gb(tmp_path):
     torch.cuda.reset_peak_memory_stats()
     system.fit(workload.rows(), workload.rows())
     assert torch.cuda.max_memory_reserved() < 7 * 2**30
+
+
+def test_auto_gives_t5_bf16_on_a_gpu_and_fp16_is_refused_for_it(tiny_of, monkeypatch):
+    assert [best_precision("cuda", kind) for kind in ("t5", "bert")] == ["bf16", "fp16"]
+    emulated = Runtime(torch.device("cpu"), "fp16")
+    monkeypatch.setattr("stages.systems.neural.choose_runtime", lambda *_: emulated)
+    with pytest.raises(UserError, match="T5 overflows"):
+        make_system("flan", tiny_of("flan"))
+
+
+def test_auto_takes_a_macs_gpu_and_mps_is_refused_elsewhere(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert choose_runtime("auto", "auto") == Runtime(torch.device("mps"), "fp32")
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    with pytest.raises(UserError, match="no such GPU"):
+        choose_runtime("mps", "auto")
 
 
 def test_fp16_is_refused_on_a_cpu():

@@ -70,13 +70,27 @@ def test_a_lucky_seed_is_not_credited_to_the_setting():
 
 def test_calibration_raises_accuracy_and_keeps_ranks():
     _, ratings, labels, names = simulate(np.random.default_rng(3), 55)
-    timid = (2.2 + (ratings - 3) / 4).tolist()
+    timid = (3 + (ratings - 3) / 4).tolist()
     before = score(timid, labels)
     mapped = score(calibration.apply(calibration.fit(timid, labels), timid), labels)
     held_out = score(calibration.cross_validated(timid, labels, names), labels)
     assert mapped["spearman"] == pytest.approx(before["spearman"])
-    assert held_out["spearman"] == pytest.approx(before["spearman"], abs=0.02)
-    assert held_out["accuracy"] > before["accuracy"] + 0.15
+    assert held_out["spearman"] == pytest.approx(before["spearman"], abs=0.003)
+    assert held_out["accuracy"] > before["accuracy"] + 0.05
+
+
+def test_calibration_suits_a_language_models_whole_numbers(shared):
+    from stages.inputs.corpus import read_corpus
+    from stages.inputs.table import as_table
+    from tests.support import ratings_in
+
+    dev = as_table(read_corpus(shared / "ambistory/dev.json"))
+    labels = list(zip(dev["average"], dev["stdev"], strict=True))
+    whole = ratings_in((shared / "predictions/outside/gpt4o/dev.jsonl").read_text())
+    before = score(whole, labels)
+    held_out = score(calibration.cross_validated(whole, labels, dev["homonym"]), labels)
+    assert held_out["spearman"] > before["spearman"] - 0.01
+    assert held_out["accuracy"] > before["accuracy"] + 0.13
 
 
 def test_a_cross_validated_rating_ignores_its_own_homonyms_labels():

@@ -7,7 +7,8 @@ from transformers import AutoModel
 from stages.bench.workload import architecture
 from stages.core.errors import UserError
 from stages.core.stories import Story
-from stages.nn.lora import LoraEncoder, add_adapters
+from stages.nn.encoder import Encoder
+from stages.nn.lora import add_adapters
 from stages.systems.dynaord import template
 from tests.support import config_of, make_system, sample, shipped_params
 
@@ -69,7 +70,7 @@ def test_lora_parameters_on_the_large_model(more, count):
 
 def test_the_paper_profile_runs_two_steps(tiny):
     system = make_system("dynaord", tiny, "paper", **{"training.epochs": 1})
-    assert {p.dtype for p in system.network.parameters()} == {torch.float32}
+    assert {p.dtype for p in system.trained.values()} == {torch.float32}
     (point,) = system.fit(TRAIN, DEV)["curves"]
     assert {"train_loss", "train_spearman", "dev_accuracy", "alpha", "beta"} <= point.keys()
     # A's gradient is zero until B has moved, so this takes two steps.
@@ -84,7 +85,7 @@ def test_training_from_cached_states_equals_training_through_the_frozen_layers(t
     expected = through.predict(DEV.stories)
     through.freeze("train", TRAIN.stories)
     through.freeze("dev", DEV.stories)
-    monkeypatch.delattr(LoraEncoder, "lower_states")
+    monkeypatch.delattr(Encoder, "lower_states")
     cached = make_system("dynaord", tiny, encoder_dropout=0.1)
     cached.fit(TRAIN, DEV)
     assert cached.predict(DEV.stories) == pytest.approx(expected, abs=1e-4)

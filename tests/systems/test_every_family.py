@@ -12,18 +12,18 @@ from stages.workspace import paths
 from tests.support import make_system, sample, save
 
 pytestmark = pytest.mark.usefixtures("scratch")
-TRAINED = ["dynaord", "rival", "cce_minilm", "dxa_bert", "ser_bert"]
+TRAINED = ["dynaord", "rival", "flan", "cce_minilm", "dxa_bert", "ser_bert"]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TRAIN, DEV = sample("train", 32), sample("dev", 12)
 
 
 @pytest.fixture
-def make(tiny, request):
+def make(tiny, tiny_of, request):
     def build(name, **settings):
         if name.startswith("ser"):
             request.getfixturevalue("wordnet")
         checkpoint = {"cce_minilm": None, "constant": None, "naive": MINILM}.get(name, tiny)
-        system = make_system(name, checkpoint, **settings)
+        system = make_system(name, tiny_of("flan") if name == "flan" else checkpoint, **settings)
         if name.startswith("dxa"):
             save(system, paths.pretrained(name), {})
         return system
@@ -57,8 +57,8 @@ def test_a_reloaded_model_predicts_the_same_in_any_batch(name, make):
     assert len(set(expected)) > 1 or name == "constant"
     reloaded = load_system(paths.model(name))
     assert reloaded.predict(DEV.stories) == expected
-    # Alone, or for `rival` with its one rival, a row has no padding.
-    size = 2 if name == "rival" else 1
+    # Alone, or in a contest with its one rival, a row has no padding.
+    size = 2 if name in ("rival", "flan") else 1
     alone = [r for i in range(0, 12, size) for r in reloaded.predict(DEV.stories[i : i + size])]
     assert alone == pytest.approx(expected, abs=1e-4)
     assert {path.suffix for path in paths.model(name).iterdir()} <= {".json", ".safetensors"}
@@ -75,6 +75,40 @@ def test_odd_stories_still_get_a_rating(name, make):
         replace(story, judged_meaning="\u200b"),
     ]
     assert all(1 <= rating <= 5 for rating in make(name).predict(odd))
+
+
+@pytest.mark.parametrize("kind", ["modernbert", "t5"])
+@pytest.mark.parametrize("name", ["dynaord", "rival", "dxa_bert", "ser_bert"])
+def test_it_trains_on_other_architectures(name, kind, tiny_of, wordnet):
+    settings = {"training.epochs": 6, "training.learning_rate": 2e-3}
+    if name == "dynaord":  # or its loss would rise with its weights
+        settings |= {"loss.alpha_T": 1.0, "loss.beta_T": 0.1, "head_dropout": 0.0}
+    system = make_system(name, tiny_of(kind), **settings)
+    if name == "dxa_bert":
+        pairs = [(story.judged_meaning, story.context) for story in TRAIN.stories]
+        save(system, paths.pretrained(name), system.pretrain(pairs, pairs))
+    before = {name: p.detach().clone() for name, p in system.trained.items()}
+    record = system.fit(TRAIN, DEV)
+    assert record["curves"][-1]["train_loss"] < record["curves"][0]["train_loss"]
+    moved = [n for n, p in system.trained.items() if not p.equal(before[n])]
+    assert any(name.startswith("encoder.") for name in moved)
+    save(system, paths.model(name), record)
+    assert load_system(paths.model(name)).predict(DEV.stories) == system.predict(DEV.stories)
+
+
+def test_an_unknown_architecture_is_refused_by_name_before_training(tiny_of):
+    with pytest.raises(UserError, match="is a albert model"):
+        make_system("rival", tiny_of("albert"))
+    with pytest.raises(UserError, match="is a albert model"):
+        make_system("dxa_bert", tiny_of("albert")).pretrain([], [])
+    with pytest.raises(UserError, match="flan needs a T5 checkpoint"):
+        make_system("flan", tiny_of("bert"))
+
+
+def test_cce_equals_sentence_transformers_own_embeddings(make):
+    system, texts = make("cce_minilm"), ["a slope", "the land beside a slow brown river"]
+    expected = system.encoder.encode(texts, convert_to_tensor=True)
+    assert (system.embed(texts, "sentence_embedding") - expected).abs().max() < 1e-5
 
 
 def test_cce_trains_its_encoder_when_given_a_rate(make):

@@ -2,26 +2,29 @@ import random
 from dataclasses import replace
 
 import pytest
+import torch
+from transformers import AutoModelForSeq2SeqLM
 
 from stages import predict
 from stages.core.stories import Story
 from stages.inputs.corpus import read_corpus
 from stages.inputs.table import as_table, write_table
+from stages.nn import contests
 from stages.workspace import paths
 from tests.support import SAMPLE, make_system, sample, save
 
 DEV = sample("dev")
 
 
-def trained(tiny, **settings):
-    system = make_system("rival", tiny, **{"training.learning_rate": 5e-3}, **settings)
+def trained(checkpoint, name="rival", **settings):
+    system = make_system(name, checkpoint, **{"training.learning_rate": 5e-3}, **settings)
     system.fit(sample("train", 32), DEV)
     return system
 
 
-@pytest.fixture
-def rival(tiny, scratch):
-    return trained(tiny)
+@pytest.fixture(params=["rival", "flan"])
+def rival(request, tiny, tiny_of, scratch):
+    return trained(tiny if request.param == "rival" else tiny_of("flan"), request.param)
 
 
 def test_shuffling_the_rows_changes_no_prediction(rival):
@@ -47,6 +50,39 @@ def test_a_rating_depends_on_its_rivals_however_many(rival):
     assert all(1 < rating < 5 for rating in (lone, *paired, *three))
     assert len({round(r, 4) for r in (lone, paired[0], three[0])}) == 3
     assert rival.predict([first, first]) == pytest.approx([lone, lone], abs=1e-5)
+
+
+def test_rivals_means_equal_those_taken_pair_by_pair():
+    chooser = random.Random(0)
+    by_story = [chooser.choices("abc", k=chooser.randint(1, 6)) for _ in range(40)]
+    senses = [(i, sense) for i, story in enumerate(by_story) for sense in story]
+    values = torch.randn(len(senses), 3, generator=torch.manual_seed(0))
+    rivals = torch.tensor([[i == j and a != b for j, b in senses] for i, a in senses]).float()
+    means, contested = contests.rival_means(values, by_story)
+    torch.testing.assert_close(means, rivals @ values / rivals.sum(1, keepdim=True).clamp(min=1))
+    assert contested[:, 0].equal(rivals.any(1))
+
+
+def test_many_senses_are_read_once_each_in_batches_of_the_usual_size(rival, monkeypatch):
+    many = [replace(DEV.stories[0], judged_meaning=f"sense {n}") for n in range(100)]
+    expected, sizes, features = rival.predict([*many, *DEV.stories]), [], rival.features
+    counting = replace(rival.contests, features=lambda r: sizes.append(len(r)) or features(r))
+    monkeypatch.setattr(contests, "ROWS_HELD", 7)
+    assert counting.predict([*many, *DEV.stories]) == pytest.approx(expected, abs=1e-4)
+    assert (sum(sizes), max(sizes)) == (130, 16)
+
+
+def test_untrained_flan_answers_by_stock_t5s_yes_and_no(scratch):
+    system = make_system("flan")
+    stock = AutoModelForSeq2SeqLM.from_pretrained("google/flan-t5-small")
+    story = Story("bank", "a slope", "a steep bank", "A bank is a bank.", "She left the Banks.", "")
+    row, decode = system.row(story), system.tokenizer.decode
+    question = 'Does "bank" here mean "a slope", as in "a steep bank"? Yes or no?'
+    pooled = [decode([row.tokens.ids[i] for i in part]) for part in row.parts]
+    assert pooled == [question, "Banks", "bank"]
+    logits = stock(torch.tensor([row.tokens.ids]), decoder_input_ids=torch.tensor([[0]])).logits
+    yes, no = logits[0, 0, system.tokenizer.convert_tokens_to_ids(["▁yes", "▁no"])]
+    assert system.features([row])[0, -1].item() == pytest.approx((yes - no).item(), abs=1e-3)
 
 
 def test_the_control_reads_no_rival(tiny, scratch):

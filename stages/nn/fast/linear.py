@@ -1,0 +1,124 @@
+"""Linear layers and their peft adapters, on weights that oneDNN lays out once, not per call."""
+
+from functools import cached_property
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .dropout import dropout
+
+USUAL_TOKENS = 1024  # a hint for the layout; any number of tokens works
+ADAPTER = "default"
+# oneDNN's name and variant for each activation that it applies within a product.
+FUSED = {
+    None: ("none", ""),
+    "relu": ("relu", ""),
+    "gelu": ("gelu", "none"),
+    "gelu_new": ("gelu", "tanh"),
+}
+
+
+def activate(values: Tensor, activation: str | None) -> Tensor:
+    from transformers.activations import ACT2FN
+
+    if activation == "gelu_new":  # which transformers spells out in eight operations
+        return F.gelu(values, approximate="tanh")
+    return ACT2FN[activation](values) if activation else values
+
+
+def has_onednn(device: torch.device, dtype: torch.dtype) -> bool:
+    if device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return False
+    native_bf16 = dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return bool(dtype == torch.float32 or native_bf16)
+
+
+class Matrix:
+    """A weight and bias at the working precision, in each layout when it is first needed."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
+        self.source: Tensor = weight.detach()
+        self.dtype, self.onednn = dtype, has_onednn(weight.device, dtype)
+        self.bias = None if bias is None else bias.detach().to(dtype)
+
+    @cached_property
+    def plain(self) -> Tensor:
+        return self.source.to(self.dtype)
+
+    @cached_property
+    def forwards(self) -> Tensor:
+        return torch.ops.mkldnn._reorder_linear_weight(self.source.to(self.dtype), USUAL_TOKENS)
+
+    @cached_property
+    def backwards(self) -> Tensor:
+        return torch.ops.mkldnn._reorder_linear_weight(self.source.to(self.dtype).T, USUAL_TOKENS)
+
+    def times(self, inputs: Tensor, activation: str | None = None) -> Tensor:
+        if not self.onednn:
+            return activate(F.linear(inputs, self.plain, self.bias), activation)
+        if activation not in FUSED:
+            return activate(self.times(inputs), activation)
+        name, variant = FUSED[activation]
+        multiply = torch.ops.mkldnn._linear_pointwise
+        return multiply(inputs, self.forwards, self.bias, name, [], variant)
+
+    def transposed_times(self, gradient: Tensor) -> Tensor:
+        if not self.onednn:
+            return gradient @ self.plain
+        return torch.ops.mkldnn._linear_pointwise(gradient, self.backwards, None, "none", [], "")
+
+
+class Multiply(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, matrix: Matrix) -> Tensor:
+        ctx.matrix = matrix
+        return matrix.times(inputs)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return ctx.matrix.transposed_times(gradients[0]), None
+
+
+class Products:
+    """Applies any of one model's linear layers, adapted or not, to (tokens, width)."""
+
+    def __init__(self, model: nn.Module, dtype: torch.dtype) -> None:
+        self.dtype = dtype
+        self.never_trained = {id(p) for p in model.parameters() if not p.requires_grad}
+        self.lasting: dict[object, Matrix] = {}
+        self.passing: dict[object, Any] = {}  # whatever holds only until a weight changes
+
+    def matrix(self, layer: Any) -> Matrix:
+        kept = self.lasting if id(layer.weight) in self.never_trained else self.passing
+        if layer not in kept:
+            kept[layer] = Matrix(layer.weight, layer.bias, self.dtype)
+        return kept[layer]
+
+    def merged(self, layer: Any) -> Matrix:
+        if layer not in self.passing:
+            base, down, up = layer.base_layer, layer.lora_A[ADAPTER], layer.lora_B[ADAPTER]
+            weight = base.weight.to(torch.float32, copy=True)
+            weight.addmm_(up.weight, down.weight, alpha=layer.scaling[ADAPTER])
+            matrix = self.passing[layer] = Matrix(weight.to(self.dtype), base.bias, self.dtype)
+            if matrix.onednn:  # or each merged weight would be held twice
+                matrix.source = matrix.forwards
+        return self.passing[layer]
+
+    def __call__(self, layer: Any, inputs: Tensor, activation: str | None = None) -> Tensor:
+        inputs, adapted = inputs.to(self.dtype), not isinstance(layer, nn.Linear)
+        if not torch.is_grad_enabled():
+            return (self.merged if adapted else self.matrix)(layer).times(inputs, activation)
+        base = layer.base_layer if adapted else layer
+        if base.weight.requires_grad:  # a layout would serve one step, and cost more than it saves
+            bias = None if base.bias is None else base.bias.to(self.dtype)
+            outputs = F.linear(inputs, base.weight.to(self.dtype), bias)
+        else:
+            outputs = Multiply.apply(inputs, self.matrix(base))
+        if adapted:
+            rate = getattr(layer.lora_dropout[ADAPTER], "p", 0.0) if layer.training else 0.0
+            down = layer.lora_A[ADAPTER].weight.to(self.dtype)
+            up = (layer.lora_B[ADAPTER].weight * layer.scaling[ADAPTER]).to(self.dtype)
+            outputs = outputs.addmm_(F.linear(dropout(inputs, rate), down), up.T)
+        return activate(outputs, activation)

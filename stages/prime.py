@@ -1,0 +1,57 @@
+"""A LoRA system's first phase, on the contests from SemCor."""
+
+import shutil
+from pathlib import Path
+
+from .core.errors import run
+from .core.files import write_json, write_text
+from .core.stories import Labelled, data_hash, read_labelled
+from .systems.adapted import AdaptedSystem
+from .systems.manifest import MANIFEST, read_manifest
+from .systems.neural import WEIGHTS
+from .systems.store import create_system, save_system
+from .workspace import paths
+from .workspace.plans import Plan, given, read_plan
+
+HELD_OUT = 128  # contests, or a tenth of them if that is fewer
+
+
+def read_contests(most: int) -> tuple[Labelled, Labelled]:
+    """To train on, and to measure by. Each contest is two rows."""
+    rows = read_labelled(paths.SENSES)
+    held = 2 * min(HELD_OUT, len(rows.stories) // 20 + 1)
+    train, dev = slice(held, held + 2 * most), slice(held)
+    return Labelled(rows.stories[train], rows.labels[train]), Labelled(
+        rows.stories[dev], rows.labels[dev]
+    )
+
+
+def copy_from_twin(name: str, plan: Plan, data: str) -> bool:
+    """A variant that differs only in its second phase has had this one already."""
+    for file in sorted(Path().glob((paths.primed("*") / MANIFEST).as_posix())):
+        if file.parent != paths.primed(name) and file.stat().st_size:
+            manifest = read_manifest(file.parent)
+            if (manifest["plan"], manifest["data"]) == (plan, data):
+                write_json(paths.primed(name) / MANIFEST, manifest | {"name": name})
+                shutil.copyfile(file.parent / WEIGHTS, paths.primed(name) / WEIGHTS)
+                return True
+    return False
+
+
+def main(name: str) -> None:
+    plan, whole = read_plan(name, "prime"), read_plan(name, "train")
+    if not (phase := plan["settings"]["first_phase"]):
+        for file in (WEIGHTS, MANIFEST):  # DVC wants its outputs
+            write_text(paths.primed(name) / file, "")
+        return
+    train, dev = read_contests(phase["contests"])
+    if not copy_from_twin(name, plan, data := data_hash(train, dev)):
+        whole["settings"]["seed"] = phase["seed"]
+        system = create_system(name, whole, given(Path(), name, plan))
+        assert isinstance(system, AdaptedSystem)
+        outcome = system.prime(train, dev, system.config.first_phase.training)
+        save_system(system, paths.primed(name), plan, {"data": data, **outcome}, rates=False)
+
+
+if __name__ == "__main__":
+    run(main)

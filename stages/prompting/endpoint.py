@@ -1,0 +1,151 @@
+"""Any OpenAI-compatible chat endpoint."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, JsonValue
+
+from ..core.errors import UserError
+from ..core.params import Count, Positive, Strict
+from .answers import ALTERNATIVES, Reply, is_lead_in
+
+# All that a model from elsewhere may use. The user sets both.
+ALLOWED_URL, ALLOWED_KEY = "AMBISTORY_ENDPOINT", "AMBISTORY_API_KEY"
+LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+# The client would add this machine's details, and whatever the OPENAI_* variables hold.
+SENT_HEADERS = {"accept", "accept-encoding", "authorization", "connection", "content-length"}
+SENT_HEADERS |= {"content-type", "host", "user-agent"}
+OURS = {"model", "messages", "stream", "n", "logprobs", "top_logprobs"}
+
+
+def _bare_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("give a base URL, such as http://127.0.0.1:8080/v1")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise ValueError("a URL is published with the results: keep passwords and queries out")
+    return url.rstrip("/")
+
+
+def _others_options(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if taken := OURS & set(options):
+        raise ValueError(f"{min(taken)} is set by ambistory")
+    return options
+
+
+class EndpointConfig(Strict):
+    url: Annotated[str, AfterValidator(_bare_url)]
+    model: Annotated[str, Field(min_length=1)]
+    key_variable: Annotated[str, Field(pattern=r"^[A-Z][A-Z0-9_]*$")] | None = None
+    samples: Count | None = None  # for a model that gives no probabilities
+    concurrency: Annotated[int, Field(ge=1, le=256)] = 8
+    timeout: Positive = 60
+    retries: Annotated[int, Field(ge=0)] = 4
+    options: Annotated[dict[str, JsonValue], AfterValidator(_others_options)] = Field(
+        default_factory=dict
+    )
+
+
+class Endpoint:
+    batch = 1
+
+    def __init__(self, config: EndpointConfig, own_settings: bool) -> None:
+        self.config, self.name, self.sampled = config, config.url, bool(config.samples)
+        self.concurrency, self.attempts = config.concurrency, config.retries + 1
+        self.variable = config.key_variable if own_settings else ALLOWED_KEY
+        self.needs_key = own_settings and bool(config.key_variable)
+        if not own_settings and os.environ.get(ALLOWED_URL, "").rstrip("/") != config.url:
+            raise UserError(
+                f"this model would send your stories to {config.url!r}. To allow that, set"
+                f" {ALLOWED_URL} to that address, and {ALLOWED_KEY} to its key if it needs one."
+            )
+        weighed = {"logprobs": True, "top_logprobs": ALTERNATIVES, "temperature": 0}
+        body = {"max_tokens": 8, **({"temperature": 1} if self.sampled else weighed)}
+        self.body = {k: v for k, v in (body | config.options).items() if v is not None}
+        self.identity: object = [config.url, config.model, self.body]
+
+    def length(self, question: str) -> int:
+        return len(question)
+
+    @cached_property
+    def key(self) -> str:
+        """Read only once there is something to send."""
+        key, url = os.environ.get(self.variable or "", "").strip(), urlsplit(self.config.url)
+        if self.needs_key and not key:
+            raise UserError(f"set {self.variable} to the key for {self.name}")
+        if not re.fullmatch(r"[!-~]*", key):
+            raise UserError(f"{self.variable} holds a space or another character that no key has")
+        if key and url.scheme == "http" and not LOOPBACK.fullmatch(url.hostname or ""):
+            raise UserError(f"{self.name} would get its key unencrypted: use https, or a tunnel")
+        return key
+
+    @cached_property
+    def client(self) -> Any:
+        import openai
+
+        config, key = self.config, self.key
+
+        def send_only_ours(request: Any) -> None:
+            for name in {*request.headers} - SENT_HEADERS | {"authorization"}:
+                request.headers.pop(name, None)
+            if key:
+                request.headers["authorization"] = f"Bearer {key}"
+
+        http = openai.DefaultHttpxClient(
+            follow_redirects=False,
+            event_hooks={"request": [send_only_ours]},
+            trust_env=not LOOPBACK.fullmatch(urlsplit(config.url).hostname or ""),  # no proxy
+        )
+        return openai.OpenAI(
+            base_url=config.url,
+            api_key="set by the hook",
+            timeout=config.timeout,
+            max_retries=config.retries,
+            http_client=http,
+        )
+
+    def _without_key(self, text: str) -> str:
+        """A server may quote the key back."""
+        return text.replace(self.key, "[key]") if len(self.key) > 5 else text
+
+    def ask(self, questions: Sequence[str]) -> list[Reply]:
+        import openai
+
+        (question,) = questions
+        try:
+            response = self.client.chat.completions.create(
+                model=self.config.model,
+                messages=[{"role": "user", "content": question}],
+                extra_body=self.body,
+            )
+            return [self._reply(response)]
+        except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
+            mend = f"check {self.variable}" if self.variable else "name its key in `key_variable`"
+            raise UserError(f"{self.name} refused access ({error.status_code}): {mend}") from None
+        except openai.OpenAIError as error:
+            raise UserError(f"{self.name} failed: {self._without_key(str(error))[:500]}") from None
+        except (AttributeError, IndexError, TypeError, ValueError):
+            raise UserError(f"{self.name} did not answer as a chat endpoint does") from None
+
+    def _reply(self, response: Any) -> Reply:
+        choice, usage = response.choices[0], response.usage
+        text = choice.message.content or choice.message.refusal or ""
+        tokens = (choice.logprobs and choice.logprobs.content) or []
+        if not (self.sampled or choice.message.refusal or any(t.top_logprobs for t in tokens)):
+            raise UserError(
+                f"{self.config.model} at {self.name} gives no probabilities. To sample its answers"
+                " instead, set `endpoint.samples`, for example to 5."
+            )
+        so_far = zip(tokens, accumulate(token.token for token in tokens), strict=True)
+        answering = next((token for token, said in so_far if not is_lead_in(said)), None)
+        return {
+            "text": self._without_key(text),
+            "chances": answering and [(t.token, float(t.logprob)) for t in answering.top_logprobs],
+            "prompt_tokens": (usage and usage.prompt_tokens) or 0,
+            "answer_tokens": (usage and usage.completion_tokens) or 0,
+        }

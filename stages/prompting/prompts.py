@@ -1,0 +1,68 @@
+"""Prompt files: text with `{fields}`, and `[parts]` that go if a field in them is empty."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..core.errors import UserError
+from ..core.stories import Story
+from ..inputs.container import Contents, decode
+from .answers import SCALES
+
+MAX_BYTES = 2**16
+FIELDS = (
+    "story",
+    "precontext",
+    "sentence",
+    "ending",
+    "homonym",
+    "sense",
+    "example",
+    "other_senses",
+)
+HEADER = re.compile(r"\s*\{#\s*answers\s*:(.*?)#\}")
+FIELD = re.compile(r"\{\s*(\w+)\s*\}")
+PART_OR_FIELD = re.compile(rf"\[([^\[\]]*)\]|{FIELD.pattern}")
+
+
+class Prompt:
+    def __init__(self, name: str, text: str) -> None:
+        header = HEADER.match(text)
+        self.name, self.text = name, text
+        self.scale = header[1].strip().lower() if header else "1-5"
+        self.body = text[header.end() if header else 0 :].strip()
+        if self.scale not in SCALES:
+            raise UserError(f"{name}: `answers` must be {' or '.join(SCALES)}, not {self.scale!r}")
+        self.fields = set(FIELD.findall(self.body))
+        if unknown := self.fields - set(FIELDS):
+            raise UserError(f"{name}: {{{min(unknown)}}} is not one of {', '.join(FIELDS)}")
+        if "sense" not in self.fields or not self.fields & {"story", "sentence"}:
+            raise UserError(f"{name}: a prompt needs {{sense}}, and {{story}} or {{sentence}}")
+
+    @classmethod
+    def read(cls, name: str) -> "Prompt":
+        if not (path := Path(name)).is_file():
+            raise UserError(f"{name}: no such prompt file")
+        if path.stat().st_size > MAX_BYTES:
+            raise UserError(f"{name}: a prompt may have at most {MAX_BYTES} bytes")
+        text, _ = decode(Contents(name, "text", path.read_bytes()))
+        return cls(name, "\n".join(text.splitlines()).strip())
+
+    def question(self, story: Story, other_senses: Sequence[str]) -> str:
+        """In one pass over the prompt, so that a story's own braces and brackets stay text."""
+        values = vars(story) | {
+            "story": story.context,
+            "sense": story.judged_meaning,
+            "example": story.example_sentence,
+            "other_senses": " or ".join(f'"{sense}"' for sense in other_senses),
+        }
+
+        def filled(match: re.Match[str]) -> str:
+            if match[2]:
+                return str(values[match[2]])
+            if not (used := FIELD.findall(match[1])):
+                return match[0]
+            whole = all(values[field] for field in used)
+            return FIELD.sub(lambda field: values[field[1]], match[1]) if whole else ""
+
+        return PART_OR_FIELD.sub(filled, self.body)
