@@ -68,7 +68,6 @@ families:
   - ser_deberta
   rival:
   - rival
-  - rival_semcor
   flan:
   - flan
   - flan_alone
@@ -76,10 +75,18 @@ families:
   - judge
 primed: # the systems that have a first_phase, on SemCor
 - flan
-- rival_semcor
 imported: {} # rows of predictions made elsewhere, from `ambistory add`
-combined: {} # ensembles, from `ambistory combine`
-members: {} # the rows of each ensemble
+combined:    # ensembles, from `ambistory combine`
+  best:
+    weights: equal
+    note: the ensemble that we recommend
+members:    # the rows of each ensemble
+  best+flan:
+    of: best
+    row: flan
+  best+rival:
+    of: best
+    row: rival
 calibrated: # these rows get a second one, NAME_calibrated
 - dynaord
 - rival
@@ -225,20 +232,6 @@ systems:
   flan_alone: # the control, without SemCor
     extends: flan
     first_phase:
-  rival_semcor:
-    extends: rival
-    first_phase:
-      contests:
-        paper: 20000
-        cpu: 4000
-        demo: 16
-      training:
-        epochs: 1
-        batch_size: 8
-        learning_rate: 3.0e-4
-        warmup: 0.06
-        scheduler: cosine
-        clip_norm: 1.0
   judge:
     family: prompted
     encoder:

@@ -33,6 +33,10 @@ os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 if __name__ == "stages":
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if "DVC_STAGE" in os.environ:
+        from .workspace.warm import hand_over
+
+        hand_over()
 
 if not TYPE_CHECKING:
 

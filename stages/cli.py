@@ -1,6 +1,8 @@
 """The `ambistory` command. It imports a command's module only to run it, so help is instant."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -66,6 +68,10 @@ def parser() -> argparse.ArgumentParser:
     changes.add_argument("--base", default="main")
     changes.add_argument("--check", action="store_true", help="fail if any result is stale")
     bench = add("bench", "time training and prediction beside stock libraries", json=True)
+    instead = bench.add_mutually_exclusive_group()
+    instead.add_argument("--commands", action="store_true", help="time the commands and the API")
+    instead.add_argument("--requests", action="store_true", help="time concurrent requests")
+    bench.add_argument("--system", help="with --commands, also rate with this trained row")
     bench.add_argument("--size", choices=["tiny", "base", "large"], default="base")
     bench.add_argument("--device", choices=["auto", "cpu", "cuda", "mps"], default="auto")
     bench.add_argument("--precision", choices=["auto", "fp32", "bf16", "fp16"], default="auto")
@@ -104,6 +110,8 @@ def dispatch(*argv: str) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # as in a stage: collecting among the imports is slow
+    atexit.register(gc.freeze)
     run(dispatch)
 
 

@@ -53,6 +53,8 @@ class Workspace:
             systems={name: params["systems"][name] for name in names},
             calibrated=[name for name in params["calibrated"] if name in names],
             primed=[name for name in params.get("primed", []) if name in names],
+            combined={},
+            members={},
         )
 
     def append(self, path, text):

@@ -1,22 +1,46 @@
 """`ambistory rate`"""
 
+import io
+import multiprocessing
+import sys
 from argparse import Namespace
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
 from ..core.submission import by_id, format_predictions
+from ..inputs.corpus import Corpus, read_corpus
+from ..inputs.validation import validate
 from ..rating.current import Current
-from ..rating.model import read_stories
 from ..rating.output import check_output, write_rated
 from ..rating.packs import load_model
+
+
+def _warnings_about(corpus: Corpus) -> str:
+    with redirect_stderr(io.StringIO()) as said:
+        validate(corpus, "optional")
+    return said.getvalue()
+
+
+@contextmanager
+def validating(corpus: Corpus) -> Iterator[None]:
+    """On another core, since Great Expectations takes a third as long to import as a model."""
+    start = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    with ProcessPoolExecutor(1, start) as pool:
+        checked = pool.submit(_warnings_about, corpus)
+        try:
+            yield
+        finally:
+            print(checked.result(), end="", file=sys.stderr)
 
 
 def main(arguments: Namespace) -> None:
     if arguments.output:
         check_output(arguments.output, arguments.file)
-    corpus = read_stories(arguments.file)
-    model = (
-        load_model(arguments.model) if arguments.model else Current(Path()).model(arguments.system)
-    )
+    with validating(corpus := read_corpus(arguments.file)):
+        name, folder = arguments.system, arguments.model
+        model = load_model(folder) if folder else Current(Path()).model(name)
     ratings = model.predict(corpus.stories)
     if arguments.output:
         write_rated(arguments.output, corpus.records, ratings)

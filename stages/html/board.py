@@ -8,6 +8,8 @@ from ..results.splits import Split
 
 # A group's title, and whose design it is.
 FAMILIES = {
+    "flan": ("flan", "ours"),
+    "prompted": ("Prompted language models", ""),
     "rival": ("rival", "ours"),
     "dynaord": ("DynaOrd", "Khan"),
     "naive": ("Untrained similarity", "ZYC"),

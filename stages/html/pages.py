@@ -31,6 +31,7 @@ def costs_of(entries: list[Entry], snapshot: Snapshot) -> dict[str, tuple[float,
     sizes = {split: found["rows"] for split, found in snapshot.validation.items()}
     sizes["train"] += sum(file["rows"] for file in extra_files(snapshot).values())
     sizes["pairs"] = (snapshot.json(paths.PAIR_COUNTS) or {}).get("total", 0)
+    sizes["contests"] = (snapshot.json(paths.SENSE_COUNTS) or {}).get("contests", 0)
     costs = {}
     for entry in (entry for entry in entries if entry.ranked):
         first_phase = snapshot.json(paths.record(entry.name, "pretraining"))
@@ -71,6 +72,7 @@ def report_page(entries: list[Entry], snapshot: Snapshot, splits: dict[str, Spli
             validation=snapshot.validation,
             extras=extra_files(snapshot),
             pairs=snapshot.json(paths.PAIR_COUNTS),
+            senses=snapshot.json(paths.SENSE_COUNTS),
             synonyms=snapshot.json(paths.SYNONYM_COVERAGE),
         )
 

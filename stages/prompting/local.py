@@ -1,6 +1,7 @@
 """A causal or seq2seq checkpoint on this machine."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from torch import Tensor
 from .. import nn
 from ..core.files import content_hash
 from ..nn.batching import INFERENCE_BATCH
-from ..nn.checkpoints import EncoderConfig, load_config, load_model, load_tokenizer
+from ..nn.checkpoints import EncoderConfig, load_config, load_model, load_tokenizer, loading
 from ..nn.encoder import Encoder
 from ..nn.fast.decoder import FirstStep
 from ..nn.packed import Packed
@@ -40,6 +41,13 @@ class Local:
 
     @cached_property
     def tokenizer(self) -> Any:
+        """As tokenizer.json has it: a model's class may drop a step, such as splitting digits."""
+        from transformers import PreTrainedTokenizerFast
+        from transformers.utils import cached_file
+
+        with loading(self.name, "tokenizer.json") as (name, revision), suppress(OSError):
+            if cached_file(name, "tokenizer.json", revision=revision):
+                return PreTrainedTokenizerFast.from_pretrained(name, revision=revision)
         return load_tokenizer(self.name)
 
     @cached_property

@@ -2,9 +2,9 @@
 
 from .rows import Record
 
-TOKENS_PER_ROW = 95
+TOKENS_PER_ROW, CONTEST_TOKENS = 95, 60
 # What training reaches on two cores with native bf16: see docs/performance.md.
-OPERATIONS_PER_MINUTE = 350e9 * 60
+OPERATIONS_PER_MINUTE = 500e9 * 60
 # Format 1 did not record `layer_parameters`. These are its checkpoints' widths and layers.
 FORMAT_1_SHAPES = {
     "all-MiniLM-L6-v2": (384, 6),
@@ -32,7 +32,7 @@ def _rows_seen(training: Record, epochs: int, rows: int, rows_each: int) -> int:
 def training_minutes(
     run: Record, sizes: dict[str, int], pretraining: Record | None
 ) -> float | None:
-    """`sizes` has the rows of train and dev, and the pairs. None for what trains no encoder.
+    """`sizes` has the rows of train and dev, the pairs and the contests. None if nothing trains.
 
     A weight costs a token two operations forwards, two more backwards, and two more if it trains.
     """
@@ -47,13 +47,15 @@ def training_minutes(
         return (sizes["train"] + sizes["dev"]) * per_pass
     encoder, training = settings["encoder"], settings["training"]
     frozen = encoder.get("frozen_layers", 0) / encoder.get("layers", 1)
-    each, epochs = (
-        4 if "frozen_layers" in encoder else 6,
-        len(run.get("curves", ())) or training["epochs"],
-    )
+    each = 4 if "frozen_layers" in encoder else 6
+    epochs = len(run.get("curves", ())) or training["epochs"]
     seen = _rows_seen(training, epochs, sizes["train"], 1 + ("reads_other_rows" in run))
     if pretraining:
         seen += _rows_seen(settings["pretraining"], len(pretraining["curves"]), sizes["pairs"], 1)
     passes = 2 * frozen * (sizes["train"] + sizes["dev"])
     passes += (1 - frozen) * (each * seen + 2 * epochs * sizes["dev"])
+    if phase := settings.get("first_phase"):
+        contests = min(phase["contests"], sizes["contests"])
+        rows = _rows_seen(phase["training"], phase["training"]["epochs"], 2 * contests, 2)
+        passes += rows * CONTEST_TOKENS / TOKENS_PER_ROW * (2 * frozen + each * (1 - frozen))
     return passes * per_pass

@@ -59,7 +59,10 @@ class Entry:
     @property
     def notes(self) -> list[str]:
         run, notes = self.run, []
-        if "checkpoint" in run:
+        if "rated_by" in run:
+            where = f"{run['model']} at an endpoint, " if "endpoint" in run else ""
+            notes.append(f"{where}prompted, by {run['rated_by']}")
+        elif "checkpoint" in run:
             reduced = "" if run["profile"] == "paper" else ", reduced"
             notes.append(f"{run['profile']} profile{reduced}")
         if run.get("family") == "constant":
@@ -70,6 +73,8 @@ class Entry:
             notes.append(" + ".join(f"{w:.2f} × {name}" for name, w in run["weights"].items()))
         if any(record.get("reads_other_rows") for record in _with_members(run)):
             notes.append("uses other rows' text")
+        if outside := {n for record in _with_members(run) for n in record.get("outside_data", ())}:
+            notes.append(f"outside data: {' and '.join(sorted(outside))}")
         for key, what in (("fitted", "weights"), ("calibration", "map")):
             if any(record.get(key) for record in _with_members(run)):
                 notes.append(f"{what} fitted on dev, so dev is cross-validated")

@@ -1,13 +1,20 @@
 import json
 import statistics
+import sys
+from importlib.util import find_spec
 
 import pytest
 import torch
 
 from stages.bench import workload
+from stages.bench.commands import on_files, write_inputs
+from stages.bench.concurrency import measure_requests
 from stages.bench.timing import paper_config, ratios
-from stages.bench.ways import Ours, Stock
+from stages.bench.ways import OpenVino, Ours, Stock
+from stages.core.stories import Labelled
+from stages.inputs.corpus import read_corpus
 from stages.nn.runtime import choose_runtime
+from tests.support import RELEASED, missing
 
 
 def test_the_three_ways_do_the_same_job(tmp_path):
@@ -27,9 +34,46 @@ def test_the_three_ways_do_the_same_job(tmp_path):
         assert stock.predict(rows) == pytest.approx(ours.predict(rows), abs=1e-4)
 
 
-def test_the_command_times_every_way(cli):
+def test_openvino_does_the_same_job_without_its_telemetry(tmp_path):
+    if not find_spec("openvino"):
+        missing("the openvino extra")
+    workload.write_checkpoint(tmp_path, "tiny")
+    runtime, rows = choose_runtime("cpu", "fp32"), workload.rows()
+    rows = Labelled(rows.stories[:16], rows.labels[:16])
+    config = paper_config(tmp_path, "tiny", runtime)
+    stock, peer = Stock(config, runtime, False), OpenVino(config, runtime)
+    for parameter in stock.trained:
+        torch.nn.init.normal_(parameter, std=0.1)
+    peer.network.load_state_dict(stock.network.state_dict())
+    assert peer.predict(rows) == pytest.approx(stock.predict(rows), abs=1e-3)
+    assert peer.compiled
+    assert sys.modules["openvino_telemetry"] is None
+
+
+def test_requests_are_timed_at_both_limits():
+    found = measure_requests(delay=0)
+    assert found["concurrent_vs_serial"] == found["seconds_at_1"] / found["seconds_at_16"]
+
+
+def test_commands_and_their_api_twins_are_timed_on_valid_files(tmp_path):
+    timings = list(on_files(tmp_path, RELEASED / "models/constant", ["the sample"]))
+    pairs = ["rate", "Model.rate", "score", "evaluate()", "compare", "compare()"]
+    assert [timing["what"] for timing in timings] == ["validate", *pairs]
+    stories = read_corpus(write_inputs(tmp_path, 840)[0]).stories
+    assert len(set(stories)) == 840
+
+
+def test_the_command_times_every_way(cli, monkeypatch):
+    monkeypatch.setattr("stages.bench.timing.find_spec", lambda name: None)
     result = json.loads(cli("bench", "--size", "tiny", "--precision", "fp32", "--json").out)
-    assert list(result["train"]) == ["authors", "stock", "ours", "ours_cached"]
+    assert list(result["train"]) == [
+        "authors",
+        "stock",
+        "ours",
+        "ours_cached",
+        "stock_dropout",
+        "ours_dropout",
+    ]
     assert list(result["predict"]) == ["stock", "ours"]
     assert {"train_vs_authors", "train_vs_stock", "predict_vs_stock", "share_of_matmul"} <= {
         *result
@@ -41,6 +85,9 @@ def test_the_ratios_by_hand():
         ("train", "authors"): [1, 2, 9],
         ("train", "stock"): [4, 4, 4],
         ("train", "ours"): [12, 10, 1],
+        ("train", "stock_dropout"): [2, 2, 2],
+        ("train", "ours_dropout"): [7, 7, 7],
+        ("predict", "openvino"): [24, 24, 24],
         ("predict", "stock"): [20, 20, 20],
         ("predict", "ours"): [30, 30, 90],
     }
@@ -48,6 +95,8 @@ def test_the_ratios_by_hand():
         "matmul_gflops": 50,
         "train_vs_authors": 5,
         "train_vs_stock": 2.5,
+        "train_vs_stock_dropout": 3.5,
         "predict_vs_stock": 1.5,
+        "predict_vs_openvino": 1.25,
         "share_of_matmul": 0.6,
     }

@@ -1,0 +1,151 @@
+"""Timing what users call, through the command and through the Python API."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle, islice
+from pathlib import Path
+from typing import TypedDict
+
+import psutil
+
+from .. import api
+from ..core.errors import UserError
+from ..core.files import write_json, write_text
+from ..core.submission import format_predictions
+from ..workspace import paths
+from ..workspace.processes import guarded
+from ..workspace.release import TEMPLATE
+from ..workspace.starter import SAMPLE
+
+SIZES = {"one story": 1, "the sample": 84, "the corpus": 2280, "ten times the corpus": 22800}
+QUICK_SYSTEM = "cce_minilm"
+
+
+class Timing(TypedDict):
+    what: str
+    input: str
+    seconds: float
+    megabytes: float | None
+
+
+def _command(what: str, size: str, folder: Path, *words: object, **env: str) -> Timing:
+    """`words` start with one of the programs beside this Python."""
+    programs, start = Path(sys.executable).parent, time.perf_counter()
+    environment = os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}", **env}
+    with tempfile.TemporaryFile("w+") as log:
+        process = subprocess.Popen(
+            list(map(str, words)), cwd=folder, env=environment, stdout=log, stderr=log
+        )
+        peak = 0  # sampled, since the kernel's figure would start from this process's own
+        while process.poll() is None:
+            try:
+                peak = max(peak, psutil.Process(process.pid).memory_info().rss)
+            except psutil.Error:
+                break
+            time.sleep(0.02)
+        if process.wait():
+            log.seek(0)
+            raise UserError(f"{what} failed: {log.read()[-2000:]}")
+    megabytes = peak / 2**20 if words[0] == "ambistory" else None  # others work in their children
+    return {
+        "what": what,
+        "input": size,
+        "seconds": time.perf_counter() - start,
+        "megabytes": megabytes,
+    }
+
+
+def _call(what: str, size: str, work: Callable[..., object], *arguments: object) -> Timing:
+    start = time.perf_counter()
+    work(*arguments)
+    return {"what": what, "input": size, "seconds": time.perf_counter() - start, "megabytes": None}
+
+
+def write_inputs(folder: Path, count: int) -> tuple[Path, Path, Path]:
+    """Stories and two sets of predictions: the corpus's train if it is here, or else the sample's.
+
+    Repeats are numbered, so that no system can reuse its work on them.
+    """
+    source = (
+        paths.raw("train") if paths.raw("train").is_file() else TEMPLATE / SAMPLE / "train.json"
+    )
+    found = list(json.loads(source.read_bytes()).values())
+    rows = {
+        str(i): row | {"precontext": f"{i // len(found)}. {row['precontext']}"}
+        for i, row in enumerate(islice(cycle(found), count))
+    }
+    stories, first, second = (folder / f"{count}{end}" for end in (".json", "a.jsonl", "b.jsonl"))
+    write_json(stories, rows)
+    for file, step in ((first, 7), (second, 11)):
+        write_text(file, format_predictions({i: 1 + int(i) * step % 41 / 10 for i in rows}))
+    return stories, first, second
+
+
+def on_files(scratch: Path, model: Path, sizes: Sequence[str]) -> Iterator[Timing]:
+    loaded = api.load(model)
+    loaded.rate(write_inputs(scratch, 2)[0])  # its first call imports Great Expectations
+    for size in sizes:
+        stories, first, second = write_inputs(scratch, SIZES[size])
+        yield _command("validate", size, scratch, "ambistory", "validate", stories)
+        yield _command("rate", size, scratch, "ambistory", "rate", stories, "--model", model)
+        yield _call("Model.rate", size, loaded.rate, stories)
+        if SIZES[size] > 1:
+            gold = ("--gold", stories)
+            yield _command("score", size, scratch, "ambistory", "score", first, *gold)
+            yield _call("evaluate()", size, api.evaluate, first, stories)
+            yield _command("compare", size, scratch, "ambistory", "compare", first, second, *gold)
+            yield _call("compare()", size, api.compare, first, second, stories)
+
+
+def with_system(scratch: Path, name: str) -> Iterator[Timing]:
+    """A trained row of the workspace that this runs in."""
+    story, size = write_inputs(scratch, 1)[0], "one story"
+    yield _command(f"rate, {name}", size, Path(), "ambistory", "rate", story, "--system", name)
+    loaded = api.Workspace().load(name)
+    loaded.rate(story)
+    yield _call(f"Model.rate, {name}", size, loaded.rate, story)
+
+
+def first_nightly(workspace: Path) -> Timing:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    log = workspace.with_suffix(".log")
+    serve = ("ambistory", "serve", "--port", str(port))
+    with (
+        log.open("w") as file,
+        guarded(*serve, cwd=workspace, output=file, env={"AMBISTORY_DATA": ""}) as server,
+    ):
+        while "being served" not in log.read_text():
+            if server.poll() is not None:
+                raise UserError(f"serve failed: {log.read_text()[-2000:]}")
+            time.sleep(0.2)
+        run = ("prefect", "deployment", "run", "nightly", "--watch", "--watch-interval", "1")
+        return _command("the first nightly", "the sample", workspace, *run)
+
+
+def measure_commands(system: str | None) -> Iterator[Timing]:
+    with tempfile.TemporaryDirectory() as folder:
+        scratch, size = Path(folder), "the sample"
+        demo, night = scratch / "demo", scratch / "night"
+        if system:
+            yield from with_system(scratch, system)
+        yield _command("init", size, scratch, "ambistory", "init", demo, "--sample")
+        for what in ("dvc repro, as in make demo", "dvc repro, with nothing to do"):
+            yield _command(what, size, demo, "dvc", "repro", AMBISTORY_DATA="")
+        for words in (
+            ["update"],
+            ["export", "paper"],
+            ["pack", "packed", "--system", QUICK_SYSTEM],
+        ):
+            yield _command(words[0], size, demo, "ambistory", *words)
+        yield _call("Workspace.leaderboard", size, api.Workspace(demo).leaderboard)
+        yield from on_files(scratch, demo / "packed", list(SIZES))
+        _command("init", size, scratch, "ambistory", "init", night, "--sample")
+        yield first_nightly(night)
