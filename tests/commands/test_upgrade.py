@@ -1,8 +1,10 @@
 """`init`, and bringing a workspace of 0.1.0 to this release."""
 
+import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import ambistory
 import pytest
@@ -11,6 +13,9 @@ from safetensors.torch import save_file
 
 from stages.core.errors import UserError
 from stages.core.files import staged
+from stages.results.rows import check_rows
+from stages.workspace.merging import merged_text
+from stages.workspace.settings import load_yaml, settings_of
 from tests.support import RELEASED, ROOT, missing, ratings_in
 from tests.workspaces import Workspace, follow_guide, stages_run
 
@@ -130,3 +135,21 @@ def test_a_full_disk_is_named_whoever_fills_it(small_disk):
             write(tensors, draft)
     assert "the disk is full" in Workspace(small_disk).refusal("init", "study")
     assert [path.read_text() for path in small_disk.iterdir()] == ["the old one"]
+
+
+def test_the_releases_ensemble_comes_only_if_its_members_are_there():
+    base, release = (RELEASED / "params.yaml").read_text(), (ROOT / "params.yaml").read_text()
+
+    def upgraded(params):
+        texts = [base, json.dumps(params), release]
+        versions = [load_yaml(merged_text(texts, "params.yaml", winner)) for winner in range(3)]
+        assert versions[0] == versions[1] == versions[2]
+        return check_rows(settings_of(versions[0]), Path())
+
+    ours = load_yaml(base)
+    ours["combined"] = {"mine": {}}
+    ours["members"] = {row: {"of": "mine", "row": row} for row in ("naive", "dynaord")}
+    assert {"best", "mine"} <= upgraded(ours).keys()
+    del ours["systems"]["rival"]
+    ours["families"]["rival"], ours["calibrated"] = [], []
+    assert {"best", "mine"} & upgraded(ours).keys() == {"mine"}
