@@ -9,7 +9,7 @@ from stages.systems.store import system_class
 from stages.workspace.graph import Pipeline
 from stages.workspace.groups import add_missing_lists
 from stages.workspace.resolving import resolve_all
-from stages.workspace.settings import params_text, read_params, settings_of
+from stages.workspace.settings import load_yaml, params_text, read_params, settings_of
 from tests.support import RELEASED, ROOT, override, shipped_params
 
 
@@ -93,6 +93,14 @@ def test_setting_one_parameter_changes_one_line(scratch):
     apply_overrides("params.yaml", ["loss.alpha_T=0.6"])
     changed = (scratch / "params.yaml").read_text()
     assert changed == shipped.replace("  alpha_T: 0.7", "  alpha_T: 0.6") != shipped
+
+
+def test_emptying_any_section_leaves_a_file_that_opens():
+    for key, value in read_params(ROOT).items():
+        if isinstance(value, dict | list):
+            params = read_params(ROOT, keep_layout=True)
+            params[key].clear()
+            assert load_yaml(params_text(params)) == params, key
 
 
 def test_a_rate_as_dvc_writes_it_is_a_number(scratch):

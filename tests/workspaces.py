@@ -52,10 +52,10 @@ class Workspace:
             families=families,
             systems={name: params["systems"][name] for name in names},
             calibrated=[name for name in params["calibrated"] if name in names],
-            primed=[name for name in params.get("primed", []) if name in names],
-            combined={},
-            members={},
         )
+        if "primed" in params:  # which 0.1.0 lacks
+            primed = [name for name in params["primed"] if name in names]
+            self.set(primed=primed, combined={}, members={})
 
     def append(self, path, text):
         (self / path).write_text((self / path).read_text() + text)

@@ -155,8 +155,12 @@ def params_text(params: Params) -> str:
     def as_blocks(value: Any) -> None:
         if value and hasattr(value, "fa"):
             value.fa.set_block_style()
-        for inner in value.values() if isinstance(value, dict) else ():
+        for key, inner in list(value.items()) if isinstance(value, dict) else ():
             as_blocks(inner)
+            if inner in ({}, []) and hasattr(inner, "fa") and not inner.fa.flow_style():
+                # An emptied block's comments would be written as invalid YAML.
+                value[key] = {} if isinstance(inner, dict) else []
+                value.ca.items.pop(key, None)
 
     as_blocks(params)
     yaml, text = YAML(), io.StringIO()

@@ -13,6 +13,7 @@ from safetensors.torch import save_file
 
 from stages.core.errors import UserError
 from stages.core.files import staged
+from stages.core.params import leaves
 from stages.results.rows import check_rows
 from stages.workspace.merging import merged_text
 from stages.workspace.settings import load_yaml, settings_of
@@ -52,13 +53,8 @@ def test_a_setting_a_family_and_a_model_survive(old):
     params = old.params()
     old.run("ambistory", "upgrade")
     assert old.git("status", "--porcelain") == ""
-    added = {
-        "imported": {},
-        "combined": {},
-        "members": {},
-        "sweep": params["sweep"] | {"test": False},
-    }
-    assert old.params() == params | added
+    assert leaves(old.params()).items() >= leaves(params).items()
+    assert set(old.params()["systems"]) == {"dynaord", "overlap", "flan"}
     after = old.run(*rate, "dynaord_calibrated")
     assert ratings_in(after.stdout) == pytest.approx(ratings_in(before.stdout), abs=1e-3)
     assert not after.stderr

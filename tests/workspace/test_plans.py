@@ -91,7 +91,7 @@ def test_a_checkpoint_folder_is_known_by_its_contents(copy, tiny):
     before = current_plans(copy.root)
     weights = (copy / "mine/pytorch_model.bin").read_bytes()
     (copy / "mine/pytorch_model.bin").write_bytes(weights[::-1])
-    expected = {"rival/freeze.json", "rival/train.json", "report.code"}
+    expected = {"rival/freeze.json", "rival/prime.json", "rival/train.json", "report.code"}
     assert changed(before, current_plans(copy.root)) == expected
     (copy / "mine/pytorch_model.bin").write_bytes(weights)
     assert current_plans(copy.root) == before
