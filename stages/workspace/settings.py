@@ -157,7 +157,7 @@ def params_text(params: Params) -> str:
             value.fa.set_block_style()
         for key, inner in list(value.items()) if isinstance(value, dict) else ():
             as_blocks(inner)
-            if inner in ({}, []) and hasattr(inner, "fa") and not inner.fa.flow_style():
+            if inner in ({}, []) and hasattr(inner, "fa") and inner.fa.flow_style() is False:
                 # An emptied block's comments would be written as invalid YAML.
                 value[key] = {} if isinstance(inner, dict) else []
                 value.ca.items.pop(key, None)
