@@ -242,7 +242,7 @@ systems:
       max_length: 512
     prompts:
     - prompts/yes_no.txt
-    contrast: 0.5
+    contrast: 1.0
 
 # What each family costs in each profile.
 profiles:
