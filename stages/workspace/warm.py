@@ -15,9 +15,9 @@ import runpy
 import select
 import signal
 import socket
+import struct
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -33,14 +33,20 @@ def _dvc_process() -> int:
     import psutil
 
     parent = psutil.Process().parent()
-    return int(parent.ppid() if "-c" in parent.cmdline() else parent.pid)
+    return int(parent.ppid() if parent.name().endswith("sh") else parent.pid)
+
+
+def _is_ours(connection: socket.socket) -> bool:
+    """Any user can reach an abstract address, so each side asks who the other is."""
+    credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+    return bool(struct.unpack("iII", credentials)[1] == os.getuid())
 
 
 def hand_over() -> None:
-    """If this is a stage that DVC started, run it in the helper and exit. Otherwise, return."""
-    stage, *arguments = [*sys.orig_argv[2:], ""]
-    heavy = stage.removeprefix("stages.") in STAGES and "DVC_STAGE" in os.environ
-    if not (heavy and sys.platform == "linux"):  # elsewhere a fork is not safe
+    """Run a heavy stage in the helper, and exit. For any other, return."""
+    stage, *arguments = sys.orig_argv[2:] or [""]
+    heavy = stage.removeprefix("stages.") in STAGES and arguments
+    if not (heavy and hasattr(os, "pidfd_open")):  # which is Linux: elsewhere a fork is not safe
         return
     connection = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     try:
@@ -49,13 +55,12 @@ def hand_over() -> None:
             return
         owner, settings = _dvc_process(), os.environ | {"DVC_STAGE": "", "_": ""}
         key = hashlib.sha256(repr([owner, Path.cwd(), sorted(settings.items())]).encode())
-        folder = Path(tempfile.gettempdir(), f"ambistory-{key.hexdigest()[:16]}")
-        if not folder.exists():
-            _start(folder, owner)
-        if (found := folder.lstat()).st_uid != os.getuid() or found.st_mode & 0o077:
+        if connection.connect_ex(address := f"\0ambistory-{key.hexdigest()}"):
+            _start(address, os.pidfd_open(owner))
+            connection.connect(address)
+        if not _is_ours(connection):
             return
-        connection.connect(str(folder / "socket"))
-        request = json.dumps([modules, stage, arguments[:-1], os.environ["DVC_STAGE"]])
+        request = json.dumps([modules, stage, arguments, os.environ["DVC_STAGE"]])
         socket.send_fds(connection, [request.encode()], STREAMS)
     except OSError:  # the stage can always run here
         return
@@ -63,24 +68,22 @@ def hand_over() -> None:
     sys.exit(int(connection.recv(16) or 1))
 
 
-def _start(folder: Path, owner: int) -> None:
-    folder.mkdir(mode=0o700)
+def _start(address: str, owner: int) -> None:
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
-        listener.bind(str(folder / "socket"))
+        listener.bind(address)
         listener.listen()
-        command = [sys.executable, "-P", __file__, str(listener.fileno()), str(owner)]
+        kept = [listener.fileno(), owner]
         quiet: Any = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        subprocess.Popen(command, pass_fds=[listener.fileno()], **quiet)
+        subprocess.Popen([sys.executable, "-P", __file__, *map(str, kept)], pass_fds=kept, **quiet)
 
 
 def _serve(listener: socket.socket, owner: int) -> tuple[list[Any], list[int]]:
-    """Returns only in a fork, with its request and streams."""
+    """Until the owner ends. It returns only in a fork, with that one's request and streams."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    address = Path(listener.getsockname())
-    with contextlib.suppress(OSError):
-        ended = os.pidfd_open(owner)
-        while ended not in select.select([listener, ended], [], [])[0]:
-            connection, _ = listener.accept()
+    while owner not in select.select([listener.fileno(), owner], [], [])[0]:
+        with listener.accept()[0] as connection:
+            if not _is_ours(connection):
+                continue
             message, streams, _, _ = socket.recv_fds(connection, LONGEST_REQUEST, len(STREAMS))
             modules, *request = json.loads(message)
             with contextlib.suppress(Exception):  # the stage will meet it again, and say so
@@ -88,26 +91,22 @@ def _serve(listener: socket.socket, owner: int) -> tuple[list[Any], list[int]]:
             gc.freeze()
             if not (child := os.fork()):
                 listener.close()
-                connection.close()
                 return request, streams
             for stream in streams:
                 os.close(stream)
             _supervise(child, connection)
-    address.unlink(missing_ok=True)
-    address.parent.rmdir()
     os._exit(0)
 
 
 def _supervise(child: int, connection: socket.socket) -> None:
     """Kill the fork if its stage is killed, and otherwise pass its exit status on."""
-    with connection:
-        finished = os.pidfd_open(child)
-        if finished not in select.select([connection, finished], [], [])[0]:
-            os.kill(child, signal.SIGKILL)
-        os.close(finished)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        with contextlib.suppress(OSError):
-            connection.send(str(status if status >= 0 else 128 - status).encode())
+    finished = os.pidfd_open(child)
+    if finished not in select.select([connection.fileno(), finished], [], [])[0]:
+        os.kill(child, signal.SIGKILL)
+    os.close(finished)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    with contextlib.suppress(OSError):
+        connection.send(str(status if status >= 0 else 128 - status).encode())
 
 
 def _main() -> None:
@@ -117,6 +116,7 @@ def _main() -> None:
     for stream, number in zip(streams, STREAMS, strict=True):
         os.dup2(stream, number)
         os.close(stream)
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     stage, sys.argv[1:], os.environ["DVC_STAGE"] = request
     sys.path.insert(0, str(Path.cwd()))
     runpy.run_module(stage, run_name="__main__", alter_sys=True)

@@ -1,4 +1,6 @@
 import random
+import re
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -11,7 +13,7 @@ from stages.inputs.corpus import read_corpus
 from stages.inputs.table import as_table, write_table
 from stages.nn import contests
 from stages.workspace import paths
-from tests.support import SAMPLE, make_system, sample, save
+from tests.support import ROOT, SAMPLE, make_system, missing, sample, save
 
 DEV = sample("dev")
 
@@ -98,3 +100,20 @@ def test_the_homonym_is_pooled_from_the_target_sentence_and_the_claim(precontext
     pooled = [system.tokenizer.decode([row.tokens.ids[i] for i in part]) for part in row.parts]
     assert pooled == ["[CLS]", 'Here "bank" means a slope, as in: a steep bank', "Banks", "bank"]
     assert row.parts[3][0] == row.parts[1][2]
+
+
+def test_a_family_copied_from_the_released_rival_still_trains(tiny, scratch, monkeypatch):
+    """0.1.0's guide gave that file, and its groups in dvc.yaml, as the example to copy."""
+    show = ["git", "show", "1a2d3e7:stages/systems/rival.py", "1a2d3e7:dvc.yaml"]
+    done = subprocess.run(show, cwd=ROOT, capture_output=True, text=True)
+    if done.returncode:
+        missing("the repository's history")
+    source, _, pipeline = done.stdout.partition("SYSTEM = Rival\n")
+    groups = pipeline[pipeline.index("  freeze_rival:") : pipeline.index("  predict_dev:")]
+    assert all((ROOT / path).exists() for path in re.findall(r"stages/[\w/.]+", groups))
+    copied = {"__package__": "stages.systems", "__name__": "stages.systems.rival"}
+    exec(source, copied)
+    monkeypatch.setattr("stages.systems.rival.SYSTEM", copied["Rival"])
+    system = trained(tiny)
+    assert type(system) is copied["Rival"]
+    assert len(set(system.predict(DEV.stories))) == 30
