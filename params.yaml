@@ -90,6 +90,7 @@ members:    # the rows of each ensemble
 calibrated: # these rows get a second one, NAME_calibrated
 - dynaord
 - rival
+- best
 systems:
   constant:
     family: constant
