@@ -28,7 +28,7 @@ def grown(quick_finished, tmp_path_factory):
     clone.run("ambistory", "add", "theirs", *dev, *test, "--note", NOTE)
     clone.run("ambistory", "add", "late", *test)
     clone.run("ambistory", "combine", "mix", "noisy", "theirs", "--weights", "1,3", "--calibrate")
-    clone.run("ambistory", "combine", "fitted", "mix_calibrated", "constant", "--weights", "fit")
+    clone.run("ambistory", "combine", "fitted", "mix_calibrated", "theirs", "--weights", "fit")
     clone.ran = stages_run(clone.run("ambistory", "update"))
     clone.commit()
     return clone
@@ -180,4 +180,5 @@ def test_gpt4o_with_rival_on_a_fresh_clone(shared, tmp_path):
     }
     assert ran >= {"import", "combine", "report"}
     assert not ran & {"freeze", "pretrain", "train", "predict"}
-    assert round(clone.json("reports/metrics/both.json")["dev"]["combined"], 3) == 0.861
+    found = clone.json("reports/metrics/both.json")["dev"]["combined"]
+    assert found == pytest.approx(0.861, abs=0.005)  # it moves a little whenever rival is retrained

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import zipfile
+from functools import partial
 
 import pytest
 
@@ -125,7 +126,11 @@ def test_an_interrupted_training_on_a_fresh_clone_loses_nothing_in_git(quick, tm
     clone = quick.clone(tmp_path / "clone")
     (tmp_path / "hold").mkdir()
     command = ["dvc", "repro", "score_dev@noisy"]
-    with subprocess.Popen(command, cwd=clone.root, start_new_session=True) as running:
+    # A shell starts a background job, as this test may be, with Ctrl-C ignored.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, cwd=clone.root, start_new_session=True, preexec_fn=heed
+    ) as running:
         wait_for(lambda: processes_in(clone.root, "stages.train noisy"))
         os.killpg(running.pid, signal.SIGINT)
     assert running.returncode != 0
