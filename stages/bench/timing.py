@@ -23,8 +23,9 @@ from ..systems.dynaord import DynaOrdConfig
 from . import workload
 from .ways import STEP_ROWS, OpenVino, Ours, Stock, Way
 
-TRAINING = ("authors", "stock", "ours", "ours_cached", "stock_dropout", "ours_dropout")
-PAPER_DROPOUT = 0.1  # in the encoder, for the last two. The `cpu` profile has none.
+TRAINING = ("authors", "stock", "ours", "ours_cached")
+WITH_DROPOUT = ("stock_dropout", "ours_dropout")
+PAPER_DROPOUT = 0.1  # in the encoder. The `cpu` profile has none.
 ROUNDS = 3
 RANK = 32
 
@@ -64,11 +65,11 @@ def paper_config(
     )
 
 
-def _start(name: str, folder: Path, size: str, runtime: Runtime) -> None:
+def _start(job: str, name: str, folder: Path, size: str, runtime: Runtime) -> None:
     global _way
     reuse_freed_memory()  # for every way alike
     frozen = workload.SIZES[size][1] // 2 if name == "ours_cached" else 0
-    dropout = PAPER_DROPOUT if name.endswith("dropout") else 0
+    dropout = PAPER_DROPOUT if name in WITH_DROPOUT else 0
     config, rows = paper_config(folder, size, runtime, frozen, dropout), workload.rows()
     if name.startswith("ours"):
         _way = Ours(config, rows, folder / "states")
@@ -78,10 +79,7 @@ def _start(name: str, folder: Path, size: str, runtime: Runtime) -> None:
         _way = Stock(config, runtime, authors=name == "authors")
     # The authors' batches all have one shape, so one of them warms it up.
     warm_up = Labelled(rows.stories[:2], rows.labels[:2]) if name == "authors" else rows
-    if name in TRAINING:
-        _way.train(warm_up)
-    if name in _predicting(runtime):
-        _way.predict(warm_up)
+    getattr(_way, job)(warm_up)
 
 
 def _predicting(runtime: Runtime) -> list[str]:
@@ -99,8 +97,6 @@ def _seconds(work: Callable[[], object]) -> float:
 
 def _rows_per_second(job: str) -> float:
     rows = workload.rows()
-    if job == "predict":  # or its first batch would pay for the change from training
-        _way.predict(Labelled(rows.stories[:STEP_ROWS], rows.labels[:STEP_ROWS]))
     return len(rows.stories) / _seconds(lambda: getattr(_way, job)(rows))
 
 
@@ -148,32 +144,36 @@ def ratios(
 
 def measure(size: str, device: str, precision: str) -> dict[str, Any]:
     runtime = choose_runtime(device, precision)
-    predicting = _predicting(runtime)
-    jobs = [("train", name) for name in TRAINING] + [("predict", name) for name in predicting]
-    ways = list(dict.fromkeys(name for _, name in jobs))
-    rates: dict[tuple[str, str], list[float]] = {job: [] for job in jobs}
-    matmul = []
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        spawn = multiprocessing.get_context("spawn")
+    # Only ways that are compared run side by side, or they would need over 20 GB.
+    groups = [("train", TRAINING), ("train", WITH_DROPOUT), ("predict", _predicting(runtime))]
+    rates: dict[tuple[str, str], list[float]] = {(j, n): [] for j, names in groups for n in names}
+    matmul, spawn = [], multiprocessing.get_context("spawn")
+    peaks: dict[str, float] = {}
+    with tempfile.TemporaryDirectory() as scratch:
         # Not here: a child starts with its parent's peak memory.
         with ProcessPoolExecutor(1, spawn) as writer:
-            writer.submit(workload.write_checkpoint, folder, size).result()
-        workers = {name: stack.enter_context(ProcessPoolExecutor(1, spawn)) for name in ways}
-        for name in tqdm(ways, desc="warming up"):
-            workers[name].submit(_start, name, folder, size, runtime).result()
-        for _ in tqdm(range(ROUNDS), desc="timing"):
-            for job, name in jobs:
-                rates[job, name].append(workers[name].submit(_rows_per_second, job).result())
-            matmul.append(_matmul_rate(runtime))
-        peaks = {name: workers[name].submit(_peak_megabytes).result() for name in ways}
+            writer.submit(workload.write_checkpoint, Path(scratch), size).result()
+        for job, names in groups:
+            with ExitStack() as stack:
+                workers = {n: stack.enter_context(ProcessPoolExecutor(1, spawn)) for n in names}
+                for name, worker in tqdm(workers.items(), desc="warming up"):
+                    worker.submit(_start, job, name, Path(scratch), size, runtime).result()
+                for _ in tqdm(range(ROUNDS), desc="timing"):
+                    for name, worker in workers.items():
+                        rates[job, name].append(worker.submit(_rows_per_second, job).result())
+                    if names == TRAINING:
+                        matmul.append(_matmul_rate(runtime))
+                for name, worker in workers.items():
+                    peaks.setdefault(name, worker.submit(_peak_megabytes).result())
     flops_per_row = workload.training_flops(size, RANK) / len(workload.LENGTHS)
     return {
         "size": size,
         "hardware": hardware(runtime),
         **runtime.describe(),
-        "train": {name: _spread(rates["train", name]) for name in TRAINING},
-        "predict": {name: _spread(rates["predict", name]) for name in predicting},
+        **{
+            job: {name: _spread(values) for (of, name), values in rates.items() if of == job}
+            for job in ("train", "predict")
+        },
         "peak_megabytes": peaks,
         **ratios(rates, flops_per_row, matmul),
     }
