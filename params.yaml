@@ -141,6 +141,11 @@ systems:
     encoder:
       checkpoint: 
         distilbert/distilbert-base-cased@6ea81172465e8b0ad3fddeed32b986cdcdcffcf0
+    pretraining:
+      max_steps: # empty for a whole pass over the pairs
+        paper:
+        cpu:
+        demo: 8
   dxa_bert:
     family: dxa
     encoder:
@@ -176,6 +181,13 @@ systems:
           cross-encoder/nli-deberta-v3-xsmall@a150876415327c80daeff35ca6f68f5ed8cf5c24
   rival:
     family: rival
+    seeds:
+      paper:
+      cpu:
+      - 42
+      - 43
+      - 44
+      demo:
     encoder:
       max_length: 512
     use_rivals: true

@@ -19,8 +19,10 @@ def main(name: str) -> None:
     for split in paths.SPLITS:
         shutil.rmtree(paths.states(name, split), ignore_errors=True)
     # A variant with the same frozen layers has done the work already.
-    others = sorted(Path().glob(paths.frozen("*").as_posix()))
-    twins = [file.parent.name for file in others if file.read_text(encoding="utf-8") == freezing]
+    others = {other: paths.frozen(other) for other in paths.other_starts(name)}
+    twins = [
+        o for o, file in others.items() if file.is_file() and file.read_text("utf-8") == freezing
+    ]
     theirs = {f"{twin} {s}": paths.states(twin, s) for twin in twins for s in paths.SPLITS}
     inputs = given(Path(), name, plan)
     system = create_system(name, plan, replace(inputs, states={**inputs.states, **theirs}))

@@ -28,8 +28,9 @@ def read_contests(most: int) -> tuple[Labelled, Labelled]:
 
 def copy_from_twin(name: str, plan: Plan, data: str) -> bool:
     """A variant that differs only in its second phase has had this one already."""
-    for file in sorted(Path().glob((paths.primed("*") / MANIFEST).as_posix())):
-        if file.parent != paths.primed(name) and file.stat().st_size:
+    for other in paths.other_starts(name):
+        file = paths.primed(other) / MANIFEST
+        if file.is_file() and file.stat().st_size:
             manifest = read_manifest(file.parent)
             if (manifest["plan"], manifest["data"]) == (plan, data):
                 write_json(paths.primed(name) / MANIFEST, manifest | {"name": name})
@@ -49,7 +50,7 @@ def main(name: str) -> None:
         whole["settings"]["seed"] = phase["seed"]
         system = create_system(name, whole, given(Path(), name, plan))
         assert isinstance(system, AdaptedSystem)
-        outcome = system.prime(train, dev, system.config.first_phase.training)
+        outcome = system.learn(train, dev, system.config.first_phase)
         save_system(system, paths.primed(name), plan, {"data": data, **outcome}, rates=False)
 
 

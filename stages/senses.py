@@ -76,9 +76,12 @@ def main() -> None:
         contests = read_own(Path(plan["folder"])) if plan["folder"] else read_contests()
         if len(contests) < 2:
             raise UserError(f"{plan['folder'] or 'SemCor'} gives fewer than two contests")
+        rows = as_rows(contests)
         held_out = [s for split in paths.SCORED_SPLITS for s in read_stories(paths.prepared(split))]
-        enforce(str(paths.SENSES), findings := check_contests(as_rows(contests), held_out))
-    write_table(paths.SENSES, as_rows(contests))
+        enforce(str(paths.SENSES), findings := check_contests(rows, held_out))
+    else:
+        rows = as_rows([])
+    write_table(paths.SENSES, rows)
     checks = [finding.summary() for finding in findings]
     write_json(paths.SENSE_COUNTS, {"contests": len(contests), "checks": checks})
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from ..core.given import Given
+from ..core.progress import chunks
 from ..core.stories import Labelled
-from ..nn.batching import chunks
 from ..nn.checkpoints import load_encoder, load_tokenizer
 from ..nn.loop import Progress, Tally, Trainer
 from ..nn.lora import add_adapters

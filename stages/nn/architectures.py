@@ -95,10 +95,13 @@ def architecture_of(model: Any) -> Architecture:
     return ARCHITECTURES[config.model_type]
 
 
+def positions_of(config: Any) -> int | None:
+    return getattr(config, "max_position_embeddings", None) or getattr(config, "n_positions", None)
+
+
 def length_limit(model: Any) -> int | None:
     """The most tokens that the checkpoint has positions for, if it says."""
-    config = model.config
-    limit = getattr(config, "max_position_embeddings", None) or getattr(config, "n_positions", None)
+    limit = positions_of(model.config)
     # RoBERTa and MPNet count positions from after their padding id.
     padding = getattr(getattr(model, "embeddings", None), "padding_idx", None)
     return limit if limit is None or padding is None else limit - padding - 1

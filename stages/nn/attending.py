@@ -19,12 +19,17 @@ class AttendingNetwork(nn.Module):
     classifier: nn.Module
 
     def __init__(
-        self, checkpoint: str, runtime: Runtime, encoder_dropout: float, attention_dropout: float
+        self,
+        checkpoint: str,
+        config: Any,
+        runtime: Runtime,
+        encoder_dropout: float,
+        attention_dropout: float,
     ) -> None:
         super().__init__()
         self.tokenizer = load_tokenizer(checkpoint)
         # The bare model comes first, since saved models name its tensors by this path.
-        self.encoder: Any = load_encoder(checkpoint, encoder_dropout)
+        self.encoder: Any = load_encoder(checkpoint, encoder_dropout, config=config)
         self.reader = Encoder(self.encoder, runtime, encoder_dropout)
         self.width = self.reader.width
         self.attention: Any = nn.ModuleDict(

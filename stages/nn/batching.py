@@ -6,16 +6,14 @@ from typing import Any, TypeVar
 import torch
 from tqdm import tqdm
 
+from ..core.progress import chunks
+
 E = TypeVar("E")
 R = TypeVar("R")
 
 INFERENCE_BATCH = 16
 # Enough batches to pool for little padding, and few enough for batches to differ by epoch.
 POOLED_BATCHES = 8
-
-
-def chunks(items: Sequence[E], size: int) -> list[Sequence[E]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def shuffled_batches(

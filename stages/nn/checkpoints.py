@@ -1,5 +1,6 @@
 """Loading pretrained encoders at a recorded revision."""
 
+import copy
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -109,6 +110,7 @@ def load_config(checkpoint: str) -> Any:
 
 def load_model(
     checkpoint: str,
+    config: Any,
     kind: str,
     dropout: float = 0.0,
     layers: int | None = None,
@@ -117,7 +119,7 @@ def load_model(
     """By the transformers class named `kind`, cut to its lowest `layers`."""
     import transformers
 
-    config = load_config(checkpoint)
+    config = copy.deepcopy(config)
     with loading(checkpoint, "weights") as (name, revision):
         if layers is not None:
             if layers > config.num_hidden_layers:
@@ -150,10 +152,12 @@ def load_encoder(
     dropout: float = 0.0,
     layers: int | None = None,
     dtype: torch.dtype | str = torch.float32,
+    config: Any = None,
 ) -> Any:
     """The bare encoder. With `dtype="auto"` its weights stay mapped from the file."""
-    kind = "T5EncoderModel" if load_config(checkpoint).model_type == "t5" else "AutoModel"
-    model = bare_encoder(load_model(checkpoint, kind, dropout, layers, dtype))
+    config = config or load_config(checkpoint)
+    kind = "T5EncoderModel" if config.model_type == "t5" else "AutoModel"
+    model = bare_encoder(load_model(checkpoint, config, kind, dropout, layers, dtype))
     if hasattr(model, "pooler"):
         model.pooler = None
     return model

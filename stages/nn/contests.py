@@ -28,6 +28,7 @@ class Row:
 class Contest:
     """The senses that are rated in one story."""
 
+    places: list[int]  # among the rows that were given
     rows: list[Row]
     senses: list[str]
     labels: list[Label]
@@ -89,6 +90,7 @@ class Contests:
     def of(self, stories: Sequence[Story], labels: Sequence[Label] = ()) -> list[Contest]:
         return [
             Contest(
+                group,
                 [self.row(stories[i]) for i in group],
                 [stories[i].judged_meaning for i in group],
                 [labels[i] for i in group] if labels else [],
@@ -114,13 +116,13 @@ class Contests:
         return Outcome(loss, coral_ratings(answer).tolist(), labels)
 
     def predict(self, stories: Sequence[Story]) -> list[float]:
-        ratings = []
-        for batch in _up_to(self.of(stories), ROWS_HELD):
+        ratings, grouped = [], self.of(stories)
+        for batch in _up_to(grouped, ROWS_HELD):
             rows = [row for contest in batch for row in contest.rows]
             features = map_batches(self.features, rows, lambda row: (len(row.tokens), row))
             with torch.no_grad():
                 ratings += coral_ratings(self.logits(torch.stack(features), batch)[1]).tolist()
-        return in_order(ratings, contests(stories))
+        return in_order(ratings, [contest.places for contest in grouped])
 
 
 def in_order(ratings: Sequence[float], groups: Sequence[Sequence[int]]) -> list[float]:

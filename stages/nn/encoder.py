@@ -6,11 +6,11 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from tqdm import tqdm
 
 from ..core.errors import UserError
+from ..core.progress import chunks, progress_bar
 from .architectures import length_limit
-from .batching import INFERENCE_BATCH, chunks
+from .batching import INFERENCE_BATCH
 from .fast.layers import packed_layers
 from .packed import Packed
 from .runtime import Runtime
@@ -46,9 +46,10 @@ class Encoder(nn.Module):
     def write_cache(self, folder: Path, rows: Iterable[Tokens]) -> None:
         def states() -> Iterator[tuple[Tokens, Tensor]]:
             ordered = sorted(set(rows) if self.frozen else [], key=lambda row: (len(row), row))
-            batches = chunks(ordered, INFERENCE_BATCH)
-            for batch in tqdm(batches, desc=f"freezing {folder.name}", mininterval=5):
-                yield from zip(batch, self._cached_or_run(batch), strict=True)
+            with progress_bar(f"freezing {folder.name}", len(ordered), "row") as bar:
+                for batch in chunks(ordered, INFERENCE_BATCH):
+                    yield from zip(batch, self._cached_or_run(batch), strict=True)
+                    bar.update(len(batch))
 
         write_states(folder, self.identity, states())
 
@@ -101,7 +102,5 @@ class Encoder(nn.Module):
         The last layer computes only those tokens.
         """
         packed = Packed(rows, self.runtime.device)
-        wanted, weights = packed.pooling(parts)
-        states = self.states(packed, wanted=wanted)
-        with self.runtime.fp32():
-            return (weights @ states).unflatten(0, (len(rows), -1))
+        pooling = packed.pooling(parts)
+        return pooling.means(self.states(packed, wanted=pooling.wanted))

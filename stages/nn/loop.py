@@ -10,13 +10,13 @@ from typing import Any, Generic, Literal, TypeVar
 
 import torch
 from torch import Tensor, nn
-from tqdm import tqdm
 
 from ..core.errors import UserError
 from ..core.metrics import harmonic, score
 from ..core.params import Count, Fraction, Positive, Strict
+from ..core.progress import chunks, progress_bar
 from ..core.stories import Label
-from .batching import chunks, shuffled_batches
+from .batching import shuffled_batches
 from .resume import ResumeState
 from .runtime import Runtime
 
@@ -191,9 +191,7 @@ class Trainer(Generic[E]):
             waited = len(curves) - state["chosen_epoch"]
             return len(curves) == config.epochs or waited == config.patience
 
-        refresh = 0.2 if sys.stderr.isatty() else 30
-        done = len(curves) * per_epoch
-        with tqdm(desc=name, total=steps, initial=done, unit="step", mininterval=refresh) as bar:
+        with progress_bar(name, steps, "step", done=len(curves) * per_epoch) as bar:
             while not finished():
                 epoch = len(curves)
                 # Seeding each epoch afresh is what makes a resumed run equal an unbroken one.

@@ -1,6 +1,7 @@
 """A batch of rows laid end to end, so that no linear layer sees padding."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import torch
@@ -16,6 +17,19 @@ TOKEN_STEP, SLOT_STEP = 32, 8
 
 def rounded_up(size: int, step: int = TOKEN_STEP) -> int:
     return -(-size // step) * step
+
+
+@dataclass(frozen=True)
+class Pooling:
+    """The tokens that some parts of each row name, and their (rows, parts, those) weights."""
+
+    wanted: Tensor
+    weights: Tensor
+
+    def means(self, states: Tensor) -> Tensor:
+        """The wanted tokens' states -> (rows, parts, width), in fp32."""
+        with torch.autocast(states.device.type, enabled=False):
+            return self.weights @ states
 
 
 class Packed:
@@ -49,6 +63,11 @@ class Packed:
     def types(self) -> Tensor:
         return self._table("types")
 
+    @property
+    def mask(self) -> Tensor:
+        """As transformers takes it: (rows, longest)"""
+        return self.real[:, : max(self.lengths)].long()
+
     def grid(self, tokens: Tensor) -> Tensor:
         """(size, ...) -> (rows, slots, ...). An empty slot holds the first filler."""
         return tokens.index_select(0, self.token_of_slot).unflatten(0, (-1, self.slots))
@@ -69,8 +88,7 @@ class Packed:
     def split(self, tokens: Tensor) -> Sequence[Tensor]:
         return tokens.split([*self.lengths, self.size - self.total])[:-1]
 
-    def pooling(self, parts: Sequence[Sequence[Sequence[int]]]) -> tuple[Tensor, Tensor]:
-        """The tokens that each row's parts name, and the (parts, those) weights of their means."""
+    def pooling(self, parts: Sequence[Sequence[Sequence[int]]]) -> Pooling:
         start, spans = 0, []
         for length, of_row in zip(self.lengths, parts, strict=True):
             spans += [[start + position for position in part] for part in of_row]
@@ -81,4 +99,5 @@ class Packed:
         weights = torch.zeros(len(spans), len(wanted))
         for line, span in zip(weights, spans, strict=True):
             line[[column[token] for token in span]] = 1 / len(span)
-        return torch.tensor(wanted, device=self.device), weights.to(self.device)
+        by_row = weights.unflatten(0, (len(parts), -1))
+        return Pooling(torch.tensor(wanted, device=self.device), by_row.to(self.device))

@@ -26,11 +26,10 @@ class StockLayers(nn.Module):
     def forward(
         self, states: Tensor, packed: Packed, part: slice, wanted: Tensor | None = None
     ) -> Tensor:
-        used = slice(max(packed.lengths))
         with self.runtime.autocast():
             output = self.model(
-                inputs_embeds=packed.grid(states)[:, used],
-                attention_mask=packed.real[:, used].long(),
+                inputs_embeds=packed.grid(states)[:, : max(packed.lengths)],
+                attention_mask=packed.mask,
                 **token_types(self.model, packed),
             )
         states = packed.tokens(output.last_hidden_state.float())

@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from tqdm import tqdm
-
 from ..core.errors import UserError
 from ..core.files import digest
+from ..core.progress import chunks, progress_bar
 from .answers import Reply, expected_rating, stated_rating
 from .cache import ReplyCache
 
@@ -69,7 +68,7 @@ class Asker:
     def _send(self, questions: list[Question], cache: ReplyCache) -> dict[Question, Reply]:
         backend, found, stopped = self.backend, {}, threading.Event()
 
-        def answer(batch: list[Question]) -> None:
+        def answer(batch: Sequence[Question]) -> None:
             for attempt in range(1, backend.attempts + 1):
                 if stopped.is_set() or not batch:
                     return
@@ -85,7 +84,7 @@ class Asker:
                         f" {attempt} time(s). It answered {replies[batch[0]]['text'][:200]!r}"
                     )
 
-        def answer_or_stop(batch: list[Question]) -> int:
+        def answer_or_stop(batch: Sequence[Question]) -> int:
             try:
                 answer(batch)
             except BaseException:
@@ -94,10 +93,9 @@ class Asker:
             return len(batch)
 
         ordered = sorted(questions, key=lambda q: (backend.length(q.text), q.text, q.sample))
-        batches = [ordered[i : i + backend.batch] for i in range(0, len(ordered), backend.batch)]
-        refresh = 0.2 if sys.stderr.isatty() else 30
+        batches = chunks(ordered, backend.batch)
         with (
-            tqdm(desc=self.name, total=len(ordered), unit="request", mininterval=refresh) as bar,
+            progress_bar(self.name, len(ordered), "request") as bar,
             ThreadPoolExecutor(backend.concurrency) as pool,
         ):
             try:

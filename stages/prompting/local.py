@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from torch import Tensor
 
 from .. import nn
 from ..core.files import content_hash
+from ..nn.architectures import positions_of
 from ..nn.batching import INFERENCE_BATCH
 from ..nn.checkpoints import EncoderConfig, load_config, load_model, load_tokenizer, loading
 from ..nn.encoder import Encoder
@@ -21,6 +22,7 @@ from ..nn.states import Tokens
 from .answers import ALTERNATIVES, Reply, is_lead_in
 
 LONGEST_LEAD_IN = 8  # tokens
+QUESTIONS_HELD = 2**14
 
 
 class Local:
@@ -31,13 +33,16 @@ class Local:
     def __init__(self, config: EncoderConfig, device: str, precision: str, contents: str) -> None:
         self.name, self.settings = config.checkpoint, load_config(config.checkpoint)
         self.runtime = choose_runtime(device, precision, self.settings.model_type)
-        positions = getattr(self.settings, "max_position_embeddings", None)
-        self.limit = min(config.max_length, positions - LONGEST_LEAD_IN if positions else 10**9)
+        positions = positions_of(self.settings)
+        for_answer = 0 if self.settings.is_encoder_decoder else LONGEST_LEAD_IN
+        self.limit = min(config.max_length, positions - for_answer if positions else 10**9)
         if Path(self.name).is_dir():
             contents = contents or content_hash(Path(self.name))
         facts = self.runtime.describe() | {"threads": None}
         code = [content_hash(path) for path in (Path(__file__), Path(nn.__file__).parent)]
         self.identity: object = [contents or self.name, facts, code]
+        # A question is measured to fit it and to sort it, before it is asked.
+        self.ids = lru_cache(QUESTIONS_HELD)(self._ids)
 
     @cached_property
     def tokenizer(self) -> Any:
@@ -55,7 +60,7 @@ class Local:
         config, runtime = self.settings, self.runtime
         kind = "AutoModelForSeq2SeqLM" if config.is_encoder_decoder else "AutoModelForCausalLM"
         model = load_model(
-            self.name, kind, dtype="auto" if config.model_type == "t5" else runtime.dtype
+            self.name, config, kind, dtype="auto" if config.model_type == "t5" else runtime.dtype
         )
         return model.requires_grad_(False).to(runtime.device).eval()
 
@@ -67,7 +72,7 @@ class Local:
         )
         return encoder.eval(), decoder.eval(), self.model.lm_head.weight.float()
 
-    def ids(self, question: str) -> list[int]:
+    def _ids(self, question: str) -> list[int]:
         tokenizer = self.tokenizer
         if not tokenizer.chat_template:
             return list(tokenizer(question, split_special_tokens=True).input_ids)
@@ -92,10 +97,7 @@ class Local:
         if not config.is_encoder_decoder:
             rows = [row + more for row, more in zip(rows, said, strict=True)]
         packed = Packed([Tokens.of(row) for row in rows], device)
-        inputs = {
-            "input_ids": packed.ids,
-            "attention_mask": packed.real[:, : max(packed.lengths)].long(),
-        }
+        inputs = {"input_ids": packed.ids, "attention_mask": packed.mask}
         if config.is_encoder_decoder:
             start = [[config.decoder_start_token_id, *more] for more in said]
             with self.runtime.autocast():

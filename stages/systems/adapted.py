@@ -58,7 +58,9 @@ class AdaptedSystem(NeuralSystem[A]):
     def build_encoder(self, lora: LoraConfig, model: Any = None) -> Encoder:
         config, dropout = self.config.encoder, self.config.encoder_dropout
         self.tokenizer = load_tokenizer(config.checkpoint)
-        model = model or load_encoder(config.checkpoint, dropout, config.layers, "auto")
+        model = model or load_encoder(
+            config.checkpoint, dropout, config.layers, "auto", self.model_config
+        )
         add_adapters(model, lora, config.frozen_layers)
         self.encoder = Encoder(model, self.runtime, dropout, config.frozen_layers)
         return self.encoder
@@ -77,26 +79,27 @@ class AdaptedSystem(NeuralSystem[A]):
         """Store the frozen layers' output for these rows."""
         self.encoder.write_cache(self.given.states[split], map(self.tokens, stories))
 
-    def prime(self, train: Labelled, dev: Labelled, training: TrainingConfig) -> Record:
-        """The first phase, for a family whose `steps` have one."""
-        raise NotImplementedError
+    @abstractmethod
+    def learn(self, train: Labelled, dev: Labelled, first_phase: FirstPhase | None) -> Record:
+        """One phase of training: the first if that is given, or else the one on AmbiStory."""
 
-    def start_from_first_phase(self) -> None:
+    def fit(self, train: Labelled, dev: Labelled) -> Record:
         if self.config.first_phase:
             if not self.given.primed:
                 raise UserError(
                     f"{self.name} has a `first_phase`, but was given no weights from it"
                 )
             self.load(self.given.primed)
+        return self.learn(train, dev, None)
 
-    def optimizer(self, training: TrainingConfig | None = None) -> torch.optim.AdamW:
+    def optimizer(self, training: TrainingConfig) -> torch.optim.AdamW:
         """AdamW that leaves biases undecayed."""
         parameters: list[nn.Parameter] = list(self.trained.values())
         groups: list[dict[str, Any]] = [
             {"params": [p for p in parameters if p.ndim > 1]},
             {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
         ]
-        rate, decay = (training or self.config.training).learning_rate, self.config.weight_decay
+        rate, decay = training.learning_rate, self.config.weight_decay
         return torch.optim.AdamW(groups, lr=rate, weight_decay=decay, fused=True)
 
     def provenance(self) -> Record:

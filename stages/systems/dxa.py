@@ -50,7 +50,7 @@ class Dxa(ZycSystem[DxaConfig, Pair]):
     }
 
     def build(self) -> nn.Module:
-        self.parts = self.config.network(self.runtime)
+        self.parts = self.config.network(self.model_config, self.runtime)
         self.value = self.parts.attention["value"] = xavier_linear(
             self.parts.width, self.parts.width
         )

@@ -10,12 +10,12 @@ from torch import Tensor, nn
 from ..core.homonyms import find_homonym
 from ..core.stories import Label, Labelled, Story
 from ..nn.batching import map_batches
-from ..nn.loop import Outcome, Progress, Task, TrainingConfig
+from ..nn.loop import Outcome, Progress, Task
 from ..nn.lora import LoraConfig
 from ..nn.ordinal import STEADY, CoralHead, LossConfig, coral_ratings, hybrid_loss
 from ..nn.states import Tokens
 from ..nn.tokens import encode_within
-from .adapted import AdaptedConfig, AdaptedSystem, with_first_phase
+from .adapted import AdaptedConfig, AdaptedSystem, FirstPhase, with_first_phase
 from .base import Record
 
 Example = tuple[Tokens, Label]
@@ -102,21 +102,17 @@ class DynaOrd(AdaptedSystem[DynaOrdConfig]):
             value, coral_ratings(logits).tolist(), labels, {"alpha": alpha, "beta": beta}
         )
 
-    def task(self) -> Task[Example]:
-        return Task(self.network, self.optimizer(), self.objective)
+    def task(self, first_phase: FirstPhase | None = None) -> Task[Example]:
+        """A first phase has a steady loss, so that every setting of `loss` shares it."""
+        objective = partial(self.objective, loss=STEADY if first_phase else None)
+        return Task(self.network, self.optimizer((first_phase or self.config).training), objective)
 
     def examples(self, rows: Labelled) -> list[Example]:
         return list(zip(map(self.tokens, rows.stories), rows.labels, strict=True))
 
-    def prime(self, train: Labelled, dev: Labelled, training: TrainingConfig) -> Record:
-        """Under a steady loss, so that every setting of `loss` shares it."""
-        task = Task(self.network, self.optimizer(training), partial(self.objective, loss=STEADY))
+    def learn(self, train: Labelled, dev: Labelled, first_phase: FirstPhase | None) -> Record:
+        task, training = self.task(first_phase), (first_phase or self.config).training
         return self.run_training(task, training, self.examples(train), self.examples(dev))
-
-    def fit(self, train: Labelled, dev: Labelled) -> Record:
-        self.start_from_first_phase()
-        training = self.config.training
-        return self.run_training(self.task(), training, self.examples(train), self.examples(dev))
 
     def predict(self, stories: Sequence[Story]) -> list[float]:
         self.network.eval()

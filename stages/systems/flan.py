@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from ..core.errors import UserError
 from ..core.homonyms import homonym_span
 from ..core.stories import Story
-from ..nn.checkpoints import load_config, load_model
+from ..nn.checkpoints import load_model
 from ..nn.contests import Row
 from ..nn.fast.decoder import FirstStep
 from ..nn.lora import adapt
@@ -26,9 +26,15 @@ CROSS_ATTENTION = ("layer.1.EncDecAttention.q", "layer.1.EncDecAttention.o")
 class Flan(Rival):
     def build_readers(self) -> dict[str, nn.Module]:
         config, dropout = self.config.encoder, self.config.encoder_dropout
-        if (kind := load_config(config.checkpoint).model_type) != "t5":
+        if (kind := self.model_config.model_type) != "t5":
             raise UserError(f"{self.name} needs a T5 checkpoint, and {config.checkpoint} is {kind}")
-        model = load_model(config.checkpoint, "T5ForConditionalGeneration", dropout, config.layers)
+        model = load_model(
+            config.checkpoint,
+            self.model_config,
+            "T5ForConditionalGeneration",
+            dropout,
+            config.layers,
+        )
         layers = range(len(model.decoder.block))
         paths = [f"block.{layer}.{path}" for layer in layers for path in CROSS_ATTENTION]
         adapt(model.decoder, self.config.adapters, paths)
@@ -58,10 +64,10 @@ class Flan(Rival):
         """Three pooled parts, the decoder's state, and its logit for "yes" less that for "no"."""
         packed = Packed([row.tokens for row in rows], self.runtime.device)
         states = self.encoder.states(packed)
-        wanted, weights = packed.pooling([row.parts for row in rows])
+        pooling = packed.pooling([row.parts for row in rows])
         with self.runtime.fp32():
             answer = self.decoder(states, packed)
-            pooled = (weights @ states.index_select(0, wanted)).unflatten(0, (len(rows), -1))
+            pooled = pooling.means(states.index_select(0, pooling.wanted))
             parts = F.layer_norm(torch.cat([pooled, answer[:, None]], 1), answer.shape[-1:])
             opinion = answer @ self.yes_over_no[:, None]
         return torch.cat([FEATURE_SCALE * parts.flatten(1), opinion], 1)

@@ -35,8 +35,8 @@ class NeuralSystem(System[N]):
     def __init__(self, name: str, config: N) -> None:
         super().__init__(name, config)
         config.encoder.checkpoint = pin(config.encoder.checkpoint)
-        model_type = load_config(config.encoder.checkpoint).model_type
-        self.runtime = choose_runtime(config.device, config.precision, model_type)
+        self.model_config = load_config(config.encoder.checkpoint)
+        self.runtime = choose_runtime(config.device, config.precision, self.model_config.model_type)
         torch.manual_seed(config.seed)
         self.network = self.build().to(self.runtime.device).eval()
         self.trained = {n: p for n, p in self.network.named_parameters() if p.requires_grad}

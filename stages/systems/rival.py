@@ -8,11 +8,11 @@ from torch import Tensor, nn
 from ..core.homonyms import homonym_span
 from ..core.stories import Labelled, Story
 from ..nn.contests import Contests, RivalHead, Row
-from ..nn.loop import Task, TrainingConfig
+from ..nn.loop import Task
 from ..nn.lora import LoraConfig
 from ..nn.states import Tokens
 from ..nn.tokens import encode_within, positions_in
-from .adapted import AdaptedConfig, AdaptedSystem, with_first_phase
+from .adapted import AdaptedConfig, AdaptedSystem, FirstPhase, with_first_phase
 from .base import Record
 
 OPENING = 'Here "'
@@ -70,16 +70,10 @@ class Rival(AdaptedSystem[RivalConfig]):
     def tokens(self, story: Story) -> Tokens:
         return self.row(story).tokens
 
-    def learn(self, train: Labelled, dev: Labelled, training: TrainingConfig) -> Record:
+    def learn(self, train: Labelled, dev: Labelled, first_phase: FirstPhase | None) -> Record:
+        training = (first_phase or self.config).training
         task = Task(self.network, self.optimizer(training), self.contests.objective)
         return self.run_training(task, training, *self.contests.examples(train, dev))
-
-    def prime(self, train: Labelled, dev: Labelled, training: TrainingConfig) -> Record:
-        return self.learn(train, dev, training)
-
-    def fit(self, train: Labelled, dev: Labelled) -> Record:
-        self.start_from_first_phase()
-        return self.learn(train, dev, self.config.training)
 
     def predict(self, stories: Sequence[Story]) -> list[float]:
         self.network.eval()

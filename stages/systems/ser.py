@@ -38,7 +38,7 @@ class Ser(ZycSystem[AttendingConfig, Tagged]):
     Config = AttendingConfig
 
     def build(self) -> nn.Module:
-        self.parts = self.config.network(self.runtime)
+        self.parts = self.config.network(self.model_config, self.runtime)
         self.synonyms = Synonyms()
         words = self.parts.encoder.get_input_embeddings().weight.detach()
         self.tags = nn.Embedding(2, words.shape[1])

@@ -40,9 +40,9 @@ class ZycConfig(NeuralConfig):
 class AttendingConfig(ZycConfig):
     thaw_every: Count
 
-    def network(self, runtime: Runtime) -> AttendingNetwork:
+    def network(self, model_config: Any, runtime: Runtime) -> AttendingNetwork:
         dropouts = self.encoder_dropout, self.zyc.attention_dropout
-        return AttendingNetwork(self.encoder.checkpoint, runtime, *dropouts)
+        return AttendingNetwork(self.encoder.checkpoint, model_config, runtime, *dropouts)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ REPORTS = Path("reports")
 RAW = DATA / "raw"
 PLANS = DATA / "plans"
 SOURCES = DATA / "prepared" / "sources.json"
+STARTS = DATA / "starts"
 MEMBERS = DATA / "members"
 RESUME = DATA / "resume"
 SYNONYMS = DATA / "synonyms" / "synonyms.json"
@@ -56,12 +57,17 @@ def pretrained(name: str) -> Path:
 
 def frozen(name: str) -> Path:
     """The plan of a system's frozen layers, in a folder that its training depends on."""
-    return DATA / "starts" / name / "frozen.json"
+    return STARTS / name / "frozen.json"
 
 
 def primed(name: str) -> Path:
     """Within that folder, so that only a system with a first phase waits for one."""
     return frozen(name).parent / "primed"
+
+
+def other_starts(name: str) -> list[str]:
+    """The systems whose frozen layers or first phase may save this one the work."""
+    return sorted(folder.name for folder in STARTS.glob("*") if folder.name != name)
 
 
 def model(name: str) -> Path:
