@@ -181,13 +181,6 @@ systems:
           cross-encoder/nli-deberta-v3-xsmall@a150876415327c80daeff35ca6f68f5ed8cf5c24
   rival:
     family: rival
-    seeds:
-      paper:
-      cpu:
-      - 42
-      - 43
-      - 44
-      demo:
     encoder:
       max_length: 512
     use_rivals: true
@@ -389,6 +382,10 @@ profiles:
           MoritzLaurer/deberta-v3-large-zeroshot-v2.0@cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2
         layers: 20
         frozen_layers: 12
+      seeds:
+      - 42
+      - 43
+      - 44
       encoder_dropout: 0.0
       training:
         epochs: 2

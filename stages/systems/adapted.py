@@ -79,9 +79,12 @@ class AdaptedSystem(NeuralSystem[A]):
         """Store the frozen layers' output for these rows."""
         self.encoder.write_cache(self.given.states[split], map(self.tokens, stories))
 
-    @abstractmethod
     def learn(self, train: Labelled, dev: Labelled, first_phase: FirstPhase | None) -> Record:
-        """One phase of training: the first if that is given, or else the one on AmbiStory."""
+        """The first phase if that is given, or else the second. With only one, override `fit`."""
+        raise NotImplementedError
+
+    def training(self, first_phase: FirstPhase | None) -> TrainingConfig:
+        return (first_phase or self.config).training
 
     def fit(self, train: Labelled, dev: Labelled) -> Record:
         if self.config.first_phase:
@@ -92,14 +95,14 @@ class AdaptedSystem(NeuralSystem[A]):
             self.load(self.given.primed)
         return self.learn(train, dev, None)
 
-    def optimizer(self, training: TrainingConfig) -> torch.optim.AdamW:
+    def optimizer(self, first_phase: FirstPhase | None = None) -> torch.optim.AdamW:
         """AdamW that leaves biases undecayed."""
         parameters: list[nn.Parameter] = list(self.trained.values())
         groups: list[dict[str, Any]] = [
             {"params": [p for p in parameters if p.ndim > 1]},
             {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
         ]
-        rate, decay = training.learning_rate, self.config.weight_decay
+        rate, decay = self.training(first_phase).learning_rate, self.config.weight_decay
         return torch.optim.AdamW(groups, lr=rate, weight_decay=decay, fused=True)
 
     def provenance(self) -> Record:

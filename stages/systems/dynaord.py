@@ -105,13 +105,13 @@ class DynaOrd(AdaptedSystem[DynaOrdConfig]):
     def task(self, first_phase: FirstPhase | None = None) -> Task[Example]:
         """A first phase has a steady loss, so that every setting of `loss` shares it."""
         objective = partial(self.objective, loss=STEADY if first_phase else None)
-        return Task(self.network, self.optimizer((first_phase or self.config).training), objective)
+        return Task(self.network, self.optimizer(first_phase), objective)
 
     def examples(self, rows: Labelled) -> list[Example]:
         return list(zip(map(self.tokens, rows.stories), rows.labels, strict=True))
 
     def learn(self, train: Labelled, dev: Labelled, first_phase: FirstPhase | None) -> Record:
-        task, training = self.task(first_phase), (first_phase or self.config).training
+        task, training = self.task(first_phase), self.training(first_phase)
         return self.run_training(task, training, self.examples(train), self.examples(dev))
 
     def predict(self, stories: Sequence[Story]) -> list[float]:

@@ -71,8 +71,8 @@ class Rival(AdaptedSystem[RivalConfig]):
         return self.row(story).tokens
 
     def learn(self, train: Labelled, dev: Labelled, first_phase: FirstPhase | None) -> Record:
-        training = (first_phase or self.config).training
-        task = Task(self.network, self.optimizer(training), self.contests.objective)
+        training = self.training(first_phase)
+        task = Task(self.network, self.optimizer(first_phase), self.contests.objective)
         return self.run_training(task, training, *self.contests.examples(train, dev))
 
     def predict(self, stories: Sequence[Story]) -> list[float]:
