@@ -16,10 +16,10 @@ CPU = choose_runtime("cpu", "fp32")
 def killed_in_epoch(system, epoch):
     objective = system.objective
 
-    def dying(batch, progress):
+    def dying(batch, progress, **options):
         if progress.epoch == epoch:
             raise KeyboardInterrupt
-        return objective(batch, progress)
+        return objective(batch, progress, **options)
 
     system.objective = dying
     with pytest.raises(KeyboardInterrupt):
