@@ -250,6 +250,41 @@ systems:
     - prompts/yes_no.txt
     contrast: 1.0
 
+# Systems that take hours. `ambistory long` runs these, and `dvc repro` does not.
+long:
+  dynaord_full:
+    family: dynaord
+    profile: paper
+    encoder:
+      checkpoint: 
+        MoritzLaurer/deberta-v3-large-zeroshot-v2.0@cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2
+      max_length: 512
+    head_dropout: 0.4
+    weight_decay: 0.15
+    training:
+      patience: 3
+      warmup: 0.05
+      scheduler: cosine
+      clip_norm: 1.0
+  dxa_distilbert_full:
+    family: dxa
+    profile: paper
+    encoder:
+      checkpoint: 
+        distilbert/distilbert-base-cased@6ea81172465e8b0ad3fddeed32b986cdcdcffcf0
+    pretraining:
+      epochs: 2
+    training:
+      epochs: 12
+  ser_distilbert_full:
+    family: ser
+    profile: paper
+    encoder:
+      checkpoint: 
+        distilbert/distilbert-base-cased@6ea81172465e8b0ad3fddeed32b986cdcdcffcf0
+    training:
+      epochs: 12
+
 # What each family costs in each profile.
 profiles:
   paper:
@@ -486,9 +521,7 @@ sweep:
   test: false # whether to score test too
   seeds:
   - 42
-  common: # for every run, as for `dvc exp run -S`. These shorten `cpu` runs
-  - profiles.cpu.dynaord.encoder.frozen_layers=17
-  - profiles.cpu.dynaord.training.epochs=1
+  common: [] # for every run, as for `dvc exp run -S`
   settings:
     dynaord:
       set:

@@ -16,6 +16,7 @@ from stages.workspace.graph import Pipeline
 from stages.workspace.paths import STATE
 
 RESULTS = ("dvc.lock", "reports")
+FOLDER = "checkout"
 
 
 class Checkout:
@@ -26,7 +27,7 @@ class Checkout:
 
     @classmethod
     def of(cls, workspace: Path) -> "Checkout":
-        return cls(workspace / STATE / "checkout")
+        return cls(workspace / STATE / FOLDER)
 
     def git(self, *arguments: str) -> str:
         return git(self.root, *arguments)
@@ -88,17 +89,25 @@ def dvc_settings(workspace: Path, remote: str) -> dict[str, Any]:
     return settings
 
 
+def committed_head(workspace: Path) -> str:
+    if git(workspace, "status", "--porcelain", "params.yaml", "dvc.yaml", "stages"):
+        raise UserError("this runs the committed HEAD: commit params.yaml and your code first")
+    return git(workspace, "rev-parse", "HEAD")
+
+
 @contextmanager
-def own_checkout(workspace: Path) -> Iterator[Checkout]:
-    """Held by one nightly run or sweep at a time."""
-    (workspace / STATE).mkdir(exist_ok=True)
-    lock = FileLock(workspace / STATE / "lock")
+def own_checkout(workspace: Path, long_run: str = "") -> Iterator[Checkout]:
+    """Held by one nightly run or sweep at a time. Each long run has another, to hold up none."""
+    home = workspace / STATE / ("long" if long_run else "") / long_run
+    home.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(home / "lock")
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        print("waiting for another nightly run or sweep to finish", file=sys.stderr)
+        other = f"run of {long_run}" if long_run else "nightly run or sweep"
+        print(f"waiting for another {other} to finish", file=sys.stderr)
         lock.acquire()
     try:
-        yield Checkout.of(workspace)
+        yield Checkout(home / FOLDER)
     finally:
         lock.release()

@@ -1,7 +1,9 @@
-"""Running one of a sweep's runs as a DVC experiment, and keeping what it made."""
+"""Running DVC experiments in a checkout, and keeping what a sweep's runs made."""
 
 import json
 import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,35 +30,50 @@ def splits_of(test: bool) -> tuple[str, ...]:
     return paths.SCORED_SPLITS if test else ("dev",)
 
 
-def execute(run: Run, test: bool, updater: Updater) -> Finished:
-    checkout, name = Checkout(updater.root), f"{run.name}-{run.input_hash[:6]}"
-    options = [f"--set-param={option}" for option in run.options]
+@contextmanager
+def experiment(
+    updater: Updater, name: str, targets: list[str], overrides: Sequence[str] = ()
+) -> Iterator[bytes]:
+    """Its results are in the checkout until the block ends. Gives its git ref, as a bundle."""
+    checkout = Checkout(updater.root)
+    options = [f"--set-param={override}" for override in overrides]
     options += ["--pull"] if updater.remote else []
-    targets = [f"score_{split}@{run.system}" for split in splits_of(test)]
-
-    def read(path: Path) -> bytes:
-        return (checkout.root / path).read_bytes()
-
     try:
         updater.dvc("exp", "run", "--name", name, *options, *targets)
-        files = {f"{s}.jsonl": read(paths.predictions(run.system, s)) for s in splits_of(test)}
-        record = json.loads(read(paths.record(run.system, "run")))
-        validation = json.loads(read(paths.VALIDATION))
-        settings = {
-            **{key: value for key, value in vars(run).items() if key != "options"},
-            "chosen_epoch": record.get("chosen_epoch"),
-            "sha256": {split: found["sha256"] for split, found in validation.items()},
-            "run": record,
-        }
-        files["settings.json"] = json_text(settings).encode()
         if updater.remote:
             share(updater, Pipeline(checkout.root).with_ancestors(*targets))
         refs = _experiment_refs(checkout)
-        return Finished(run, files, pack(checkout, *refs, "^HEAD") if refs else b"")
+        yield pack(checkout, *refs, "^HEAD") if refs else b""
     finally:
         for ref in _experiment_refs(checkout):
             checkout.git("update-ref", "-d", ref)
         checkout.reset()
+
+
+def keep_experiment(workspace: Path, packed: bytes) -> None:
+    if packed:
+        with unpacked(packed) as bundle:
+            refs = "+refs/exps/*:refs/exps/*"
+            git(workspace, "fetch", "--quiet", "--no-write-fetch-head", str(bundle), refs)
+
+
+def execute(run: Run, test: bool, updater: Updater) -> Finished:
+    targets = [f"score_{split}@{run.system}" for split in splits_of(test)]
+
+    def read(path: Path) -> bytes:
+        return (updater.root / path).read_bytes()
+
+    with experiment(updater, f"{run.name}-{run.input_hash[:6]}", targets, run.options) as packed:
+        files = {f"{s}.jsonl": read(paths.predictions(run.system, s)) for s in splits_of(test)}
+        record = json.loads(read(paths.record(run.system, "run")))
+        validation = json.loads(read(paths.VALIDATION))
+    settings = {
+        **{key: value for key, value in vars(run).items() if key != "options"},
+        "chosen_epoch": record.get("chosen_epoch"),
+        "sha256": {split: found["sha256"] for split, found in validation.items()},
+        "run": record,
+    }
+    return Finished(run, files | {"settings.json": json_text(settings).encode()}, packed)
 
 
 def _experiment_refs(checkout: Checkout) -> list[str]:
@@ -70,10 +87,7 @@ class Ledger:
         self.workspace, self.folder = workspace, workspace / paths.STATE / "sweeps"
 
     def keep(self, finished: Finished) -> None:
-        if finished.experiment:
-            with unpacked(finished.experiment) as bundle:
-                refs = "+refs/exps/*:refs/exps/*"
-                git(self.workspace, "fetch", "--quiet", "--no-write-fetch-head", str(bundle), refs)
+        keep_experiment(self.workspace, finished.experiment)
         with staged(self.folder / finished.run.input_hash) as draft:
             draft.mkdir()
             for name, content in finished.files.items():

@@ -11,12 +11,11 @@ from prefect import flow
 from prefect.futures import as_completed
 
 from stages.core.errors import UserError
-from stages.workspace.git import git
 from stages.workspace.settings import read_settings
 from stages.workspace.sweeps import Run, planned_runs
 from stages.workspace.update import Updater
 
-from .checkout import Checkout, dvc_settings, own_checkout
+from .checkout import Checkout, committed_head, dvc_settings, own_checkout
 from .experiments import Ledger
 from .jobs import Job, log_to_stderr, start_job
 from .server import prefect_server
@@ -67,13 +66,11 @@ def _as_they_finish(
 
 def main(arguments: Namespace) -> None:
     workspace = Path.cwd()
-    if git(workspace, "status", "--porcelain", "params.yaml", "dvc.yaml", "stages"):
-        raise UserError("a sweep runs the committed HEAD: commit params.yaml and your code first")
+    head = committed_head(workspace)
     settings = read_settings(workspace)
     remote, minutes = settings.nightly.dvc_remote, arguments.minutes
     test = arguments.test or settings.sweep.test
     with own_checkout(workspace) as checkout, prefect_server(workspace, reuse=True):
-        head = git(workspace, "rev-parse", "HEAD")
         checkout.move_to(workspace, head)
         checkout.configure(dvc_settings(workspace, remote))
         if not (runs := runs_in(Updater(checkout.root, log_to_stderr, remote))):

@@ -29,10 +29,15 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 # Or a checkpoint with only `.bin` weights is downloaded twice, and reported to a third service.
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
-# A stage, not a user's program: collecting among torch's imports costs it a sixth of its start.
-if __name__ == "stages":
+
+def _collect_seldom() -> None:
+    """For our processes, not a user's program: collecting costs torch's imports a sixth."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+
+
+if __name__ == "stages":
+    _collect_seldom()
     if "DVC_STAGE" in os.environ:
         from .workspace.warm import hand_over
 

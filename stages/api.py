@@ -108,9 +108,10 @@ class Workspace:
             if not result or split not in result.predictions:
                 raise UserError(f"{row} has no {split} predictions")
             if not allow_stale and split in self._standing().stale.get(row, ()):
+                command = "long" if result.row.kind == "long" else "update"
                 raise UserError(
-                    f"the {split} predictions of {row} are stale: run `ambistory update`, or pass"
-                    " allow_stale=True"
+                    f"the {split} predictions of {row} are stale: run `ambistory {command}`, or"
+                    " pass allow_stale=True"
                 )
         if not (found := result.by_seed(split).get(result.seed if seed is None else seed)):
             raise UserError(f"{row} has no predictions at seed {seed}")

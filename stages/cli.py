@@ -1,18 +1,17 @@
 """The `ambistory` command. It imports a command's module only to run it, so help is instant."""
 
 import argparse
-import atexit
-import gc
 import importlib
 import os
 import sys
 from pathlib import Path
 
+from . import _collect_seldom
 from .core.errors import UserError, run, warn
 from .workspace.release import is_workspace, outdated, version
 
 ANYWHERE = {"init", "validate", "score", "compare", "bench"}
-FLOWS = {"serve", "sweep"}
+FLOWS = {"serve", "sweep", "long"}
 
 
 def parser() -> argparse.ArgumentParser:
@@ -80,7 +79,10 @@ def parser() -> argparse.ArgumentParser:
     serve = add("serve", "start Prefect and serve the nightly flow")
     serve.add_argument("--port", type=int, help="on loopback, instead of pyproject.toml's")
     sweep = add("sweep", "run the sweep's unfinished runs")
-    sweep.add_argument("--test", action="store_true", help="score test too")
+    long = add("long", "make the long runs, which `dvc repro` leaves alone")
+    long.add_argument("names", nargs="*", metavar="NAME", help="only these")
+    for command in (sweep, long):
+        command.add_argument("--test", action="store_true", help="score test too")
     sweep.add_argument(
         "--minutes", type=float, help="after the first run, start none later than this"
     )
@@ -110,8 +112,7 @@ def dispatch(*argv: str) -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # as in a stage: collecting among the imports is slow
-    atexit.register(gc.freeze)
+    _collect_seldom()
     run(dispatch)
 
 

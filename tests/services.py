@@ -1,7 +1,6 @@
 """Real servers on loopback, for the flows' tests."""
 
 import os
-import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
@@ -9,11 +8,7 @@ from contextlib import contextmanager, suppress
 import httpx
 import psutil
 
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+from stages.workspace.processes import free_port
 
 
 def wait_for(condition, seconds=180):

@@ -8,6 +8,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from stages.core.stories import TEXT_FIELDS, Label, Labelled, Story
+from stages.results.published import departures
 from stages.systems.store import create_system, save_system, system_class
 from stages.workspace.plans import given
 from stages.workspace.resolving import resolve
@@ -57,6 +58,13 @@ def shipped_params(**changes):
 def config_of(params, name):
     resolved = resolve(params, name, system_class)
     return system_class(resolved["family"]).Config(**resolved["settings"])
+
+
+def departures_of(name, profile, precision="fp16"):
+    """What the report would say differs from the paper, for a shipped system."""
+    run = resolve(shipped_params(profile=profile), name, system_class)
+    checkpoint = run["settings"]["encoder"]["checkpoint"]
+    return departures(run | {"checkpoint": checkpoint, "precision": precision})
 
 
 def make_system(name, checkpoint=None, profile="demo", precision="fp32", device="cpu", **settings):

@@ -55,7 +55,7 @@ class Workspace:
         )
         if "primed" in params:  # which 0.1.0 lacks
             primed = [name for name in params["primed"] if name in names]
-            self.set(primed=primed, combined={}, members={})
+            self.set(primed=primed, long={}, combined={}, members={})
 
     def append(self, path, text):
         (self / path).write_text((self / path).read_text() + text)

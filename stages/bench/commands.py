@@ -2,9 +2,7 @@
 
 import json
 import os
-import socket
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +17,7 @@ from ..core.errors import UserError
 from ..core.files import write_json, write_text
 from ..core.submission import format_predictions
 from ..workspace import paths
-from ..workspace.processes import guarded
+from ..workspace.processes import free_port, guarded, own_programs_first
 from ..workspace.release import TEMPLATE
 from ..workspace.starter import SAMPLE
 
@@ -36,8 +34,7 @@ class Timing(TypedDict):
 
 def _command(what: str, size: str, folder: Path, *words: object, **env: str) -> Timing:
     """`words` start with one of the programs beside this Python."""
-    programs, start = Path(sys.executable).parent, time.perf_counter()
-    environment = os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}", **env}
+    environment, start = os.environ | own_programs_first() | env, time.perf_counter()
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
             list(map(str, words)), cwd=folder, env=environment, stdout=log, stderr=log
@@ -113,11 +110,8 @@ def with_system(scratch: Path, name: str) -> Iterator[Timing]:
 
 
 def first_nightly(workspace: Path) -> Timing:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
     log = workspace.with_suffix(".log")
-    serve = ("ambistory", "serve", "--port", str(port))
+    serve = ("ambistory", "serve", "--port", str(free_port()))
     with (
         log.open("w") as file,
         guarded(*serve, cwd=workspace, output=file, env={"AMBISTORY_DATA": ""}) as server,

@@ -45,6 +45,7 @@ def main(arguments: Namespace) -> None:
     stages = stale_stages(Path(), head.commit)
     inherited = inherited_causes(base) if stages else set()
     stale = results_of(name for name, stage in stages.items() if stage.causes - inherited)
+    long = results_of(name for name, stage in stages.items() if stage.long)
     files = stale_files(stages)
     values: dict[str, Any] = {
         "base": base.label,
@@ -55,7 +56,8 @@ def main(arguments: Namespace) -> None:
         "sample": is_sample(head),
         "parameters": changed_parameters(base, head) if base.results else [],
         "stale": stale,
-        "already_stale": [name for name in results_of(stages) if name not in stale],
+        "already_stale": [name for name in results_of(stages) if name not in stale + long],
+        "stale_long_runs": long,
         # An experiment on dev alone leaves a system's test results stale, but not its dev score.
         "stale_on_dev": [name for name in head.results if paths.predictions(name, "dev") in files],
     }

@@ -63,7 +63,7 @@ def main(arguments: Namespace) -> None:
         f"the sweep's {s.name}" for table in tables if not table.current for s in table.settings
     ]
     if stale:
-        warn(f"left out as stale: {', '.join(stale)}. Run `ambistory update` or `ambistory sweep`.")
+        warn(f"left out as stale: {', '.join(stale)}. Run `ambistory update`, `long` or `sweep`.")
     baseline = next((entry for entry in entries if entry.name == arguments.baseline), None)
     if not entries or (arguments.baseline and not baseline):
         subject = f"{arguments.baseline} has" if entries else "there are"

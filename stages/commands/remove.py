@@ -7,9 +7,10 @@ from ..core.errors import UserError, warn
 from ..results.rows import calibrated_name, declared_rows, find_row
 from ..workspace import paths
 from ..workspace.leftovers import clear_leftovers, delete
+from ..workspace.resolving import system_blocks
 from ..workspace.settings import settings_of
 from ..workspace.sweeps import listed_runs
-from .editing import editing_rows
+from .editing import drop_row, editing_rows
 
 
 def main(arguments: Namespace) -> None:
@@ -17,22 +18,14 @@ def main(arguments: Namespace) -> None:
     with editing_rows() as params:
         rows = declared_rows(params)
         row = find_row(rows, name)
-        # A calibrated row is nothing without its parent, so it goes along.
         gone = [name, *[calibrated_name(name)] * (name in params["calibrated"])]
         users = [r.name for r in rows.values() if r.name not in gone and {*gone} & {*r.parents}]
-        users += [n for n, block in params["systems"].items() if block.get("extends") == name]
+        users += [n for n, block in system_blocks(params).items() if block.get("extends") == name]
         if users:
             raise UserError(
                 f"{name} is still used by {', '.join(users)}: remove or change that first"
             )
-        parent = row.parents[0] if row.kind == "calibrated" else name
-        for names in (params["calibrated"], params.get("primed", []), *params["families"].values()):
-            if (item := parent if names is params["calibrated"] else name) in names:
-                names.remove(item)
-        for section in ("systems", "imported", "combined"):
-            params.get(section, {}).pop(name, None)
-        for key in [k for k, member in params.get("members", {}).items() if member["of"] == name]:
-            del params["members"][key]
+        drop_row(params, row)
     settings = settings_of(params)
     delete(Path(), [paths.imported(name, split) for split in paths.SCORED_SPLITS])
     clear_leftovers(Path(), settings, declared_rows(params))

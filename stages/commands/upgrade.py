@@ -48,7 +48,7 @@ def merge(commit: str, scratch: Path) -> None:
     (attributes := scratch / "attributes").write_text(
         "/params.yaml merge=keys\n/dvc.yaml merge=keys\n"
     )
-    driver = shlex.join([sys.executable, "-P", "-m", "ambistory.workspace.merging"])
+    driver = shlex.join([sys.executable, "-P", "-m", "ambistory.commands.merging"])
     options = [
         "-c",
         f"core.attributesFile={attributes}",

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ..results.ablation import ablations
 from ..results.cost import training_minutes
 from ..results.leaderboard import Entry, is_sample
-from ..results.published import HUMAN_SPEARMAN, LANDMARKS
+from ..results.published import HUMAN_SPEARMAN, LANDMARKS, departures
 from ..results.snapshot import Snapshot
 from ..results.splits import Split
 from ..workspace import paths
@@ -45,7 +45,9 @@ def extra_files(snapshot: Snapshot) -> dict[str, dict[str, int]]:
     return snapshot.json(paths.SOURCES)["extra_train"]
 
 
-def report_page(entries: list[Entry], snapshot: Snapshot, splits: dict[str, Split]) -> str:
+def report_page(
+    entries: list[Entry], snapshot: Snapshot, splits: dict[str, Split], stale_long_runs: list[str]
+) -> str:
     board = board_of(entries, splits)
     costs, ranked = costs_of(board.unfolded, snapshot), [e for e in board.unfolded if e.ranked]
 
@@ -63,6 +65,9 @@ def report_page(entries: list[Entry], snapshot: Snapshot, splits: dict[str, Spli
             landmarks=LANDMARKS,
             human_spearman=HUMAN_SPEARMAN,
             overview=both_widths(partial(overview, ranked, list(splits))),
+            long_runs=list(snapshot.params.get("long", {})),
+            stale_long_runs=stale_long_runs,
+            departures=departures,
             costs=costs,
             cost_chart=both_widths(partial(charts.cost, costs)) if costs else {},
             figures=figures,

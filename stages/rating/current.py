@@ -11,6 +11,7 @@ from ..core.errors import UserError, first_few
 from ..core.params import leaves, parse
 from ..core.stories import data_hash, read_labelled
 from ..results.rows import (
+    USING_A_LONG_RUN,
     Row,
     calibrated_record,
     declared_rows,
@@ -58,6 +59,8 @@ class Current:
         row = find_row(self.rows, name)
         if row.kind == "imported":
             raise UserError(f"{name} is imported predictions: it has no model to rate with")
+        if row.kind == "long":
+            raise UserError(f"{name} {USING_A_LONG_RUN}")
         if row.kind == "trained":
             return self._trained(name)
         _ = self._plans  # which refuses rows that cannot be made, such as a cycle
@@ -113,10 +116,11 @@ class Current:
         for key in now | then:
             if key not in RUNTIME and then.get(key) != now.get(key):
                 yield f"it has {key} = {then.get(key)}, and params.yaml has {now.get(key)}"
-        for key, checksum in plan["files"].items() if made else ():
-            path = named(plan["settings"])[key]
-            if made["files"].get(key) != checksum and named(made["settings"]).get(key) == path:
-                yield f"the contents of {path} have changed"
+        if made:
+            paths_then, paths_now = named(made["settings"]), named(plan["settings"])
+            for key, checksum in plan["files"].items():
+                if made["files"].get(key) != checksum and paths_then.get(key) == paths_now[key]:
+                    yield f"the contents of {paths_now[key]} have changed"
         inputs = Training(self.root, name, family).own_inputs()
         for path, checksum in manifest.get("inputs", {}).items():
             if inputs.get(path, checksum) != checksum:

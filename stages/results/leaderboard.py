@@ -62,6 +62,8 @@ class Entry:
         if "rated_by" in run:
             where = f"{run['model']} at an endpoint, " if "endpoint" in run else ""
             notes.append(f"{where}prompted, by {run['rated_by']}")
+        elif "checkpoint" in run and self.row.kind == "long":
+            notes.append("a long run")
         elif "checkpoint" in run:
             reduced = "" if run["profile"] == "paper" else ", reduced"
             notes.append(f"{run['profile']} profile{reduced}")
@@ -90,7 +92,7 @@ def entry_of(result: Result, snapshot: Snapshot, splits: dict[str, Split]) -> En
     scores = {split: splits[split].bootstrap.scores(rows) for split, rows in found.items()}
     by_seed = {split: splits[split].by_seed(result.by_seed(split)) for split in found}
     seeds = {s: splits[s].bootstrap.spread(runs) for s, runs in by_seed.items() if len(runs) > 1}
-    comparable = result.row.kind == "trained" and not is_sample(snapshot)
+    comparable = result.row.kind in ("trained", "long") and not is_sample(snapshot)
     theirs = published(result.run) if comparable else None
     return Entry(result.row, result.run, found, scores, by_seed, seeds, theirs)
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ..core.params import leaves
+
 
 @dataclass(frozen=True)
 class Published:
@@ -73,8 +75,71 @@ LANDMARKS = [
 HUMAN_SPEARMAN = 0.834  # between annotators, by Gehring and Roth
 
 
+# The shipped long runs, with the paper's system that each one repeats.
+REPEATS = {
+    "dynaord_full": "dynaord",
+    "dxa_distilbert_full": "dxa_distilbert",
+    "ser_distilbert_full": "ser_distilbert",
+}
+
+# What each paper says of its training, by our names for those settings.
+DYNAORD_SETTINGS = {
+    "encoder.checkpoint": "microsoft/deberta-v3-large",
+    "precision": "fp16",
+    "seed": 42,
+    "encoder.max_length": 512,
+    "encoder.layers": 24,
+    "encoder.frozen_layers": 0,
+    "encoder_dropout": 0.1,
+    "head_dropout": 0.4,
+    "weight_decay": 0.15,
+    "lora.rank": 32,
+    "lora.alpha": 128,
+    "lora.dropout": 0.05,
+    "lora.targets": ["query", "key", "value", "attention_output"],
+    "loss.alpha_0": 1.0,
+    "loss.alpha_T": 0.7,
+    "loss.beta_0": 0.1,
+    "loss.beta_T": 0.4,
+    "loss.regression": "mse",
+    "schedule_by": "epoch",
+    "training.learning_rate": 8e-5,
+    "training.batch_size": 2,
+    "training.accumulation": 8,
+    "training.epochs": 10,
+    "training.max_steps": None,
+    "training.patience": 3,
+    "training.warmup": 0.05,
+    "training.scheduler": "cosine",
+    "training.clip_norm": 1.0,
+}
+ZYC_SETTINGS = {
+    "encoder_learning_rate": 1e-5,
+    "zyc.betas": [0.7, 0.99],
+    "zyc.weight_decay": 0.01,
+    "zyc.encoder_weight_decay": 0.1,
+    "zyc.hidden_size": 128,
+    "zyc.classifier_dropout": 0.3,
+    "zyc.attention_dropout": 0.4,
+    **{
+        f"{phase}.{key}": value
+        for phase in ("pretraining", "training")
+        for key, value in {"epochs": 100, "max_steps": None, "learning_rate": 3e-5}.items()
+    },
+}
+SETTINGS = {"dynaord": DYNAORD_SETTINGS} | dict.fromkeys(("cce", "dxa", "ser"), ZYC_SETTINGS)
+
+
+def departures(run: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
+    """Each setting in which a run differs from its paper: its own value, and the paper's."""
+    ours = leaves(run["settings"]) | {"precision": run.get("precision")}
+    ours["encoder.checkpoint"] = run.get("checkpoint", "").partition("@")[0]
+    theirs = SETTINGS.get(run["family"], {})
+    return {key: (ours[key], x) for key, x in theirs.items() if ours.get(key, x) != x}
+
+
 def published(run: dict[str, Any]) -> Published | None:
     """The paper's row for a run: for DynaOrd, only if all five loss values match it."""
-    if run["name"] == "dynaord":
+    if (name := REPEATS.get(run["name"], run["name"])) == "dynaord":
         return DYNAORD.get(tuple(run["settings"]["loss"][key] for key in LOSS_KEYS))
-    return ZYC.get(run["name"])
+    return ZYC.get(name)

@@ -12,12 +12,16 @@ from ..workspace import paths
 from ..workspace.settings import Settings
 
 Record = dict[str, Any]
+USING_A_LONG_RUN = (
+    "is a long run. To build on it, move its block from `long` to `systems`, list it under"
+    " `families`, and run `dvc repro`, which takes its model from DVC's cache if it is there."
+)
 
 
 @dataclass(frozen=True)
 class Row:
     name: str
-    kind: Literal["trained", "imported", "combined", "calibrated"]
+    kind: Literal["trained", "long", "imported", "combined", "calibrated"]
     parents: tuple[str, ...] = ()
     note: str = ""
 
@@ -31,6 +35,7 @@ def _listed(params: Params) -> list[Row]:
         return tuple(m["row"] for m in params.get("members", {}).values() if m["of"] == name)
 
     rows = [Row(name, "trained") for name in params.get("systems", {})]
+    rows += [Row(name, "long") for name in params.get("long", {})]
     for name, block in params.get("imported", {}).items():
         rows.append(Row(name, "imported", (), block.get("note", "")))
     for name, block in params.get("combined", {}).items():
@@ -87,6 +92,8 @@ def check_rows(settings: Settings, root: Path) -> dict[str, Row]:
 
 def _fault(row: Row, rows: dict[str, Row], splits: set[str], settings: Settings) -> str | None:
     weights = settings.combined[row.name].weights if row.kind == "combined" else None
+    if long := [parent for parent in row.parents if rows[parent].kind == "long"]:
+        return f"is made from {long[0]}, which {USING_A_LONG_RUN}"
     if row.kind == "imported" and not splits:
         return f"has no dev.jsonl or test.jsonl in {paths.imported(row.name, 'dev').parent}"
     if row.kind == "combined" and not 1 < len(row.parents) == len(set(row.parents)):

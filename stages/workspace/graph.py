@@ -1,6 +1,7 @@
 """DVC's graph, and what DVC's lock says of each stage in it."""
 
 import hashlib
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from dvc_data.hashfile.tree import Tree
 from ..core.errors import UserError
 from ..core.files import digest, visible_files
 from . import paths
+from .memo import remembered_hash
 from .plans import current_plans
 
 CHECK = "check"
@@ -102,6 +104,22 @@ class Pipeline:
                 found = made.hash_info.value if made and made.use_cache else None
             self._hashes[path] = found
         return self._hashes[path]
+
+    def known_hash(self, path: Path) -> str | None:
+        """A plan as it is now, an output as the lock has it, or a user's file if it is here."""
+        if path.is_relative_to(paths.PLANS):
+            return self.plans.get(self.root / path, "")
+        if made := self.outputs.get(self.root / path):
+            return made[1].hash_info.value
+        return remembered_hash(self.root, str(path)) if (self.root / path).exists() else None
+
+    def outside_inputs(self, names: Collection[str]) -> list[Path]:
+        """The files that these stages read and none of them makes, relative to the workspace."""
+        made = [path for path, (maker, _) in self.outputs.items() if maker in names]
+        deps = (dep for name in names for dep in self.stages[name].deps)
+        read = {Path(dep.fs_path) for dep in deps if not isinstance(dep, ParamsDependency)}
+        outside = (path for path in read if not any(out.is_relative_to(path) for out in made))
+        return sorted(path.relative_to(self.root) for path in outside)
 
     def is_stale(self, name: str) -> bool:
         """`check` never is: a stage that reads a plan is judged by the plan as it is now."""

@@ -65,7 +65,8 @@ def add_missing_lists(root: Path) -> list[str]:
     """
     loops = " ".join(str(stage.get("foreach")) for stage in read_stages(root).values())
     wanted = dict.fromkeys(re.findall(r"\$\{(families\.\w+|primed)\}", loops))
-    if missing := [key for key in wanted if key not in leaves(read_params(root))]:
+    present = leaves(read_params(root))
+    if missing := [key for key in wanted if key not in present]:
         with editing_params(root) as params:
             for section, _, key in (dotted.rpartition(".") for dotted in missing):
                 (params.setdefault(section, {}) if section else params)[key] = []

@@ -26,6 +26,7 @@ def clear_leftovers(root: Path, settings: Settings, rows: Collection[str]) -> No
         for record in sorted(root.glob(paths.record("*", kind).as_posix())):
             if record.parent.name not in rows:
                 delete(root, paths.results(record.parent.name))
+    delete(root, (paths.record(name, "inputs") for name in rows if name not in settings.long))
 
     swept = listed_runs(settings.sweep)
     names = {run_name(name, seed) for name, system, seed in swept if system in settings.systems}

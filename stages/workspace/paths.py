@@ -104,7 +104,7 @@ def metrics(name: str) -> Path:
 
 
 def record(name: str, kind: str) -> Path:
-    """A row's committed `run`, `pretraining`, `dev` scores or `analysis`."""
+    """A row's committed `run`, `pretraining`, `dev` scores, `analysis` or, if long, `inputs`."""
     return REPORTS / "runs" / name / f"{kind}.json"
 
 
@@ -114,6 +114,6 @@ def seed_predictions(name: str, split: str) -> Path:
 
 def results(name: str) -> list[Path]:
     """Every file that a row may have under reports/."""
-    records = [record(name, kind) for kind in ("run", "pretraining", "dev", "analysis")]
+    records = [record(name, kind) for kind in ("run", "pretraining", "dev", "analysis", "inputs")]
     splits = [path(name, s) for s in SCORED_SPLITS for path in (predictions, seed_predictions)]
     return [*splits, metrics(name), *records]

@@ -4,6 +4,7 @@ import contextvars
 import inspect
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -21,17 +22,26 @@ TAIL_LINES = 25
 _running: set[int] = set()
 
 
+def own_programs_first() -> dict[str, str]:
+    """DVC runs each stage with whichever `python` comes first."""
+    return {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
 @contextmanager
 def guarded(
     *command: str, cwd: Path, output: int | TextIO | None, env: Mapping[str, str] | None = None
 ) -> Iterator[subprocess.Popen[str]]:
-    # DVC runs each stage with whichever `python` comes first.
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     with subprocess.Popen(
         # As source, since on a Dask worker this package is inside a zip.
         [sys.executable, "-c", inspect.getsource(guard), *command],
         cwd=cwd,
-        env={**os.environ, "PATH": path, "DVC_NO_ANALYTICS": "1", **(env or {})},
+        env={**os.environ, **own_programs_first(), "DVC_NO_ANALYTICS": "1", **(env or {})},
         stdin=subprocess.PIPE,
         stdout=output,
         stderr=subprocess.STDOUT if output else None,

@@ -22,15 +22,18 @@ class Reseeding(Strict):
     seeds: Seeds | None = None
 
 
+def system_blocks(params: Params) -> Params:
+    return {**params["systems"], **params.get("long", {})}
+
+
 def blocks_of(params: Params, name: str) -> list[Params]:
     """A system's block, after those of the systems that it extends."""
-    chain = [name]
+    chain, blocks = [name], system_blocks(params)
     while True:
-        if not isinstance(chain[0], str) or chain[0] not in params["systems"]:
-            known = ", ".join(params["systems"])
-            raise UserError(f"params.yaml has no system {chain[0]!r}; it has {known}")
-        if (parent := params["systems"][chain[0]].get("extends")) is None:
-            return [params["systems"][link] for link in chain]
+        if not isinstance(chain[0], str) or chain[0] not in blocks:
+            raise UserError(f"params.yaml has no system {chain[0]!r}; it has {', '.join(blocks)}")
+        if (parent := blocks[chain[0]].get("extends")) is None:
+            return [blocks[link] for link in chain]
         if parent in chain:
             raise UserError(f"params.yaml: the system {parent} extends itself")
         chain.insert(0, parent)
@@ -40,15 +43,16 @@ def family_of(params: Params, name: str) -> str:
     families = {str(block["family"]) for block in blocks_of(params, name) if "family" in block}
     if len(families) != 1:
         raise UserError(
-            f"params.yaml: systems.{name} needs one `family`: its own, or through `extends`"
+            f"params.yaml: the system {name} needs one `family`: its own, or through `extends`"
         )
     return families.pop()
 
 
 def resolve(params: Params, name: str, system_class: SystemClass) -> Resolved:
     """The top-level keys that its config names, then its family's profile, then its blocks."""
-    profile, profiles, family = params["profile"], params["profiles"], family_of(params, name)
-    if profile not in profiles:
+    profiles, family, blocks = params["profiles"], family_of(params, name), blocks_of(params, name)
+    profile = [block["profile"] for block in (params, *blocks) if "profile" in block][-1]
+    if not isinstance(profile, str) or profile not in profiles:
         raise UserError(f"params.yaml: profile {profile!r} is not one of {', '.join(profiles)}")
 
     def merged(base: Params, override: Params) -> Params:
@@ -64,14 +68,15 @@ def resolve(params: Params, name: str, system_class: SystemClass) -> Resolved:
 
     cls = system_class(family)
     values = {key: params[key] for key in cls.Config.model_fields if key in params}
-    for block in (profiles[profile].get(family, {}), *blocks_of(params, name)):
+    for block in (profiles[profile].get(family, {}), *blocks):
         values = merged(values | ({"seeds": None} if "seed" in block else {}), block)
     seeds = parse(Reseeding, {"seeds": values.pop("seeds", None)}, name).seeds or []
     if seeds and "seed" not in cls.Config.model_fields:
         raise UserError(f"params.yaml: {name} has `seeds`, but the family {family} has no seed")
     if seeds and values["seed"] not in seeds:
         values["seed"] = seeds[0]
-    own = {key: value for key, value in values.items() if key not in ("family", "extends")}
+    ours = {"family", "extends", *{"profile"} - set(cls.Config.model_fields)}
+    own = {key: value for key, value in values.items() if key not in ours}
     return {
         "family": family,
         "profile": profile,

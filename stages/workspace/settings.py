@@ -116,6 +116,7 @@ class Settings(RunConfig):
     profiles: dict[str, dict[str, dict[str, Any]]]
     calibrated: list[Name]
     primed: list[Name] = Field(default_factory=list)
+    long: dict[Name, dict[str, Any]] = Field(default_factory=dict)
     imported: dict[Name, Imported] = Field(default_factory=dict)
     combined: dict[Name, Combined] = Field(default_factory=dict)
     members: dict[str, Member] = Field(default_factory=dict)

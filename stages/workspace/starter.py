@@ -36,8 +36,8 @@ def _use_sample(workspace: Path) -> None:
         params["profile"] = "demo"
         params["data"]["source"] = SAMPLE.as_posix()
         params["data"]["senses"] = (SAMPLE / "senses").as_posix()
-        params["combined"].clear()
-        params["members"].clear()
+        for section in ("long", "combined", "members"):
+            params[section].clear()
         for split in paths.SPLITS:
             params["data"]["sha256"][split] = content_hash(workspace / SAMPLE / f"{split}.json")
         for names in (*params["families"].values(), params["calibrated"], params["primed"]):

@@ -11,11 +11,11 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
+from stages.commands.merging import merged_text
 from stages.core.errors import UserError
 from stages.core.files import staged
 from stages.core.params import leaves
 from stages.results.rows import check_rows
-from stages.workspace.merging import merged_text
 from stages.workspace.settings import load_yaml, settings_of
 from tests.support import RELEASED, ROOT, missing, ratings_in
 from tests.workspaces import Workspace, follow_guide, stages_run
@@ -150,3 +150,12 @@ def test_the_releases_ensemble_comes_only_if_its_members_are_there():
     del ours["systems"]["rival"]
     ours["families"]["rival"], ours["calibrated"] = [], []
     assert {"best", "mine"} & upgraded(ours).keys() == {"mine"}
+
+
+def test_an_upgrade_keeps_the_users_ensemble_though_a_member_is_missing():
+    base, release = (RELEASED / "params.yaml").read_text(), (ROOT / "params.yaml").read_text()
+    ours = load_yaml(base) | {"combined": {"mine": {}}}
+    ours["members"] = {row: {"of": "mine", "row": row} for row in ("naive", "gone")}
+    merged = load_yaml(merged_text([base, json.dumps(ours), release], "params.yaml", 1))
+    assert "mine" in merged["combined"]
+    assert merged["members"].items() >= ours["members"].items()

@@ -5,7 +5,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tests.services import Api, background, free_port, give_own_port, processes_in, wait_for
+from stages.workspace.processes import free_port
+from tests.services import Api, background, give_own_port, processes_in, wait_for
 
 RUNS = ["noisy-seed1", "noisy-seed2"]
 

@@ -14,7 +14,8 @@ import psutil
 import pytest
 
 from flows.summary import regressions
-from tests.services import Api, background, free_port, give_own_port, processes_in, wait_for
+from stages.workspace.processes import free_port
+from tests.services import Api, background, give_own_port, processes_in, wait_for
 from tests.support import ratings_in
 
 DEV = "reports/predictions/noisy/dev.jsonl"

@@ -8,8 +8,8 @@ from prefect.states import Failed
 
 from flows.tasks import is_failed_download
 from stages.core.errors import UserError
-from stages.workspace.processes import stream
-from tests.services import free_port, processes_in, wait_for
+from stages.workspace.processes import free_port, stream
+from tests.services import processes_in, wait_for
 from tests.support import ROOT
 
 

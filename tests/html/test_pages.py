@@ -83,7 +83,8 @@ def test_the_first_screen_answers_the_question(page, width):
     best, *others = re.findall(
         r"^\| (\w+) \| \*\*", (ROOT / "reports/summary.md").read_text(), re.MULTILINE
     )
-    runner_up = next(name for name in others if not name.startswith(best))
+    system = best.removesuffix("_calibrated")  # a row and its calibration are no rivals
+    runner_up = next(name for name in others if name.removesuffix("_calibrated") != system)
     said = (f"{best} is the best", f"lead over {runner_up} is", "GPT-4o", "0.733", "0.882", "0.834")
     assert [words for words in said if words not in answer.inner_text()] == []
 

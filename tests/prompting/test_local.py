@@ -12,8 +12,9 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from stages.prompting.local import Local
 from stages.systems.store import load_system
+from stages.workspace.processes import free_port
 from tests.gguf_file import write_gguf
-from tests.services import background, free_port, wait_for
+from tests.services import background, wait_for
 from tests.support import make_system, missing, sample, save, shipped_params
 
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -10,7 +10,7 @@ from stages.core.stories import Story
 from stages.nn.encoder import Encoder
 from stages.nn.lora import add_adapters
 from stages.systems.dynaord import template
-from tests.support import config_of, make_system, sample, shipped_params
+from tests.support import config_of, departures_of, make_system, sample, shipped_params
 
 pytestmark = pytest.mark.usefixtures("scratch")
 TRAIN, DEV = sample("train", 32), sample("dev")
@@ -47,15 +47,7 @@ def test_a_long_story_loses_its_precontext_first_and_never_its_sense(tiny, capsy
 
 
 def test_the_paper_profile_holds_table_1():
-    config = paper_config()
-    training, lora = config.training, config.lora
-    assert (training.learning_rate, training.batch_size, training.accumulation) == (8e-5, 2, 8)
-    assert (training.epochs, training.patience, training.clip_norm) == (10, 3, 1)
-    assert (training.warmup, training.scheduler) == (0.05, "cosine")
-    assert (lora.rank, lora.alpha, lora.dropout) == (32, 128, 0.05)
-    assert (config.head_dropout, config.weight_decay, config.seed) == (0.4, 0.15, 42)
-    assert list(config.loss.model_dump().values()) == [1, 0.7, 0.1, 0.4, "mse"]
-    assert list(config.encoder.model_dump().values()) == ["microsoft/deberta-v3-large", 512, 24, 0]
+    assert departures_of("dynaord", "paper") == {}
 
 
 @pytest.mark.parametrize(("more", "count"), [([], 6_291_456), (["feed_forward"], 14_155_776)])

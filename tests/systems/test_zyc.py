@@ -13,7 +13,7 @@ from stages.systems.ser import MISC, SYN
 from stages.systems.store import load_system
 from stages.systems.zyc import Similarity
 from stages.workspace import paths
-from tests.support import config_of, make_system, sample, save, shipped_params
+from tests.support import config_of, departures_of, make_system, sample, save, shipped_params
 
 pytestmark = pytest.mark.usefixtures("scratch")
 TRAIN, DEV = sample("train", 32), sample("dev", 12)
@@ -21,11 +21,8 @@ TRAIN, DEV = sample("train", 32), sample("dev", 12)
 
 @pytest.mark.parametrize("name", ["cce_mpnet", "dxa_deberta", "ser_bert"])
 def test_the_paper_profile_holds_the_papers_settings(name):
-    config = config_of(shipped_params(profile="paper"), name)
-    assert (config.training.epochs, config.training.learning_rate) == (100, 3e-5)
-    assert config.encoder_learning_rate == 1e-5
-    assert list(config.zyc.model_dump().values()) == [[0.7, 0.99], 0.01, 0.1, 128, 0.3, 0.4]
-    assert "nli" not in config.encoder.checkpoint
+    assert departures_of(name, "paper") == {}
+    assert "nli" not in config_of(shipped_params(profile="paper"), name).encoder.checkpoint
 
 
 def test_naive_rounds_up_and_clips():

@@ -181,6 +181,7 @@ def test_a_sweep_leaves_out_what_changes_no_plan(copy, finished):
     kept = {name: copy.params()["sweep"]["settings"][name] for name in ("dynaord", "huber")}
     kept["huber"]["seeds"] = [42]
     copy.set(**{"profile": "demo", "sweep.settings": kept | {"longer": on_cpu}})
+    copy.set(**{"sweep.common": ["profiles.cpu.dynaord.training.epochs=1"]})
     planned = current_plans(copy.root, "sweep")
     assert [(run["setting"], run["seed"], run["common"]) for run in planned["runs"]] == [
         ("dynaord", 42, []),
@@ -188,7 +189,7 @@ def test_a_sweep_leaves_out_what_changes_no_plan(copy, finished):
         ("dynaord", 43, []),
         ("dynaord", 44, []),
     ]
-    assert len(planned["left_out"]) == 3
+    assert len(planned["left_out"]) == 2
     assert "longer-seed42 changes no plan of dynaord" in planned["left_out"]
 
 

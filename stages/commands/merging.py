@@ -10,12 +10,13 @@ from ruamel.yaml import YAML
 
 from ..core.errors import run
 from ..core.params import Params
-from . import paths
-from .settings import load_yaml, params_text
+from ..results.rows import declared_rows
+from ..workspace import paths
+from ..workspace.settings import load_yaml, params_text
+from .editing import drop_row
 
 ABSENT: Any = object()
 BASE, OURS, THEIRS = range(3)
-SHARED_SECTIONS = ("imported", "combined", "members")  # that both sides may have added
 
 
 def _are_names(*values: object) -> bool:
@@ -26,8 +27,6 @@ def merge_into(target: Any, sides: list[Any], winner: int, depth: int) -> None:
     """Change `target`, a copy of one side with its comments, into the merge of the three."""
     for key in {**sides[OURS], **sides[THEIRS]}:
         base, ours, theirs = values = [side.get(key, ABSENT) for side in sides]
-        if base is ABSENT and depth > 1 and isinstance(ours, dict) and key in SHARED_SECTIONS:
-            values[BASE] = {}
         if depth > 1 and all(isinstance(value, dict) for value in values):
             merge_into(target[key], values, winner, depth - 1)
             continue
@@ -44,26 +43,24 @@ def merge_into(target: Any, sides: list[Any], winner: int, depth: int) -> None:
             target[key] = merged
 
 
-def _drop_ensembles_without_members(params: Params) -> None:
-    """The release's own ensemble may hold a system that the user has removed."""
-    members, calibrated = params.get("members", {}), params.get("calibrated", [])
-    rows = {*params.get("systems", ()), *params.get("imported", ()), *params.get("combined", ())}
-    rows |= {f"{parent}_calibrated" for parent in calibrated}
-    for name in {member["of"] for member in members.values() if member["row"] not in rows}:
-        params["combined"].pop(name, None)
-        for key in [key for key, member in members.items() if member["of"] == name]:
-            del members[key]
-        if name in calibrated:
-            calibrated.remove(name)
+def _drop_incomplete_additions(merged: Params, ours: Params) -> None:
+    """An ensemble that the release adds may hold a system that the user has removed."""
+    rows, own = declared_rows(merged), declared_rows(ours)
+    for row in rows.values():
+        if row.name not in own and not rows.keys() >= set(row.parents):
+            drop_row(merged, row)
 
 
 def merged_text(texts: list[str], name: str, winner: int) -> str:
     """The user's comments stay in params.yaml; the release's anchors, in dvc.yaml."""
     sides = [load_yaml(text, name) for text in texts]
     if name == paths.PARAMS.name:
+        for section in sides[OURS].keys() & sides[THEIRS].keys() - sides[BASE].keys():
+            if isinstance(sides[OURS][section], dict):  # both have added it, each for its own rows
+                sides[BASE][section] = {}
         target = load_yaml(texts[OURS], name, keep_layout=True)
         merge_into(target, sides, winner, depth=sys.maxsize)
-        _drop_ensembles_without_members(target)
+        _drop_incomplete_additions(target, sides[OURS])
         return params_text(target)
     target = load_yaml(texts[THEIRS], name, keep_layout=True)
     merge_into(target, sides, winner, depth=2)  # a stage is taken whole

@@ -1,0 +1,44 @@
+"""Long runs: systems that are outside DVC's graph, except while `ambistory long` makes one."""
+
+import json
+from collections.abc import Collection
+from pathlib import Path
+
+from ..core.params import Params
+from . import paths
+from .graph import Pipeline
+from .resolving import blocks_of, family_of
+from .settings import read_params
+
+
+def make_ordinary(params: Params, name: str) -> None:
+    if any(block.get("first_phase") for block in blocks_of(params, name)):
+        params["primed"].append(name)
+    params["families"].setdefault(family_of(params, name), []).append(name)
+    params["systems"][name] = params["long"].pop(name)
+
+
+def inputs_of(pipeline: Pipeline, stages: Collection[str]) -> dict[str, str | None]:
+    """What the lock would hold of these stages. Scoring is left out, as the report does its own."""
+    costly = [name for name in stages if not name.startswith("score_")]
+    return {path.as_posix(): pipeline.known_hash(path) for path in pipeline.outside_inputs(costly)}
+
+
+def finished_runs(root: Path) -> dict[str, dict[str, str]]:
+    """The inputs of each long run that has results."""
+    files = {
+        name: root / paths.record(name, "inputs") for name in read_params(root).get("long", {})
+    }
+    return {name: json.loads(file.read_bytes()) for name, file in files.items() if file.is_file()}
+
+
+def out_of_date(pipeline: Pipeline) -> list[str]:
+    """By the rule for a stage: an input has changed, or follows from a stale stage."""
+
+    def is_stale(inputs: dict[str, str]) -> bool:
+        if any(pipeline.known_hash(Path(path)) not in (None, was) for path, was in inputs.items()):
+            return True
+        made = filter(None, (pipeline.outputs.get(pipeline.root / path) for path in inputs))
+        return any(map(pipeline.is_stale, pipeline.with_ancestors(*(maker for maker, _ in made))))
+
+    return [name for name, inputs in finished_runs(pipeline.root).items() if is_stale(inputs)]
