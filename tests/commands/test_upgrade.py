@@ -53,7 +53,8 @@ def test_a_setting_a_family_and_a_model_survive(old):
     params = old.params()
     old.run("ambistory", "upgrade")
     assert old.git("status", "--porcelain") == ""
-    assert leaves(old.params()).items() >= leaves(params).items()
+    new_default = {"sweep.common": []}  # which the user had left as it came
+    assert leaves(old.params()).items() >= (leaves(params) | new_default).items()
     assert set(old.params()["systems"]) == {"dynaord", "overlap", "flan"}
     after = old.run(*rate, "dynaord_calibrated")
     assert ratings_in(after.stdout) == pytest.approx(ratings_in(before.stdout), abs=1e-3)

@@ -12,11 +12,12 @@ import pytest
 from stages.workspace.code import Code, canonical
 from stages.workspace.graph import Pipeline
 from stages.workspace.plans import current_plans
+from stages.workspace.resolving import system_blocks
 from stages.workspace.starter import write_starter
 from tests.support import ROOT, shipped_params
 from tests.workspaces import Workspace
 
-SYSTEMS = set(shipped_params()["systems"])
+SYSTEMS = set(system_blocks(shipped_params()))
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +54,7 @@ def test_comments_docstrings_and_formatting_change_no_plan(copy, shipped):
 @pytest.mark.parametrize(
     ("file", "expected"),
     [
-        ("systems/ser.py", {"ser_bert", "ser_deberta", "ser_distilbert"}),
+        ("systems/ser.py", {"ser_bert", "ser_deberta", "ser_distilbert", "ser_distilbert_full"}),
         ("nn/loop.py", SYSTEMS - {"constant"}),
         ("results/intervals.py workspace/paths.py inputs/tags.py rating/model.py", set()),
     ],
@@ -69,7 +70,7 @@ def test_a_setting_reaches_only_the_steps_that_read_it(copy, shipped):
         **{"loss.alpha_T": 0.6, "systems.dxa_bert.thaw_every": 9, "systems.rival.seeds": [42, 1]}
     )
     steps = {"dynaord/train.json", "dxa_bert/train.json", "rival/reseed.json", "report.code"}
-    assert changed(shipped, current_plans(copy.root)) == steps
+    assert changed(shipped, current_plans(copy.root)) == {*steps, "dynaord_full/train.json"}
 
 
 @pytest.mark.parametrize(
