@@ -32,6 +32,8 @@ def merge_into(target: Any, sides: list[Any], winner: int, depth: int) -> None:
             continue
         if theirs in (base, ours) or ours == base:
             merged = theirs if ours == base else ours
+        elif depth > 1 and ours is ABSENT and isinstance(base, dict):
+            merged = ABSENT  # a block that the user removed, whatever the release did to it
         elif _are_names(*values):
             merged = [x for x in ours if x in theirs or x not in base]
             merged += [x for x in theirs if x not in base + ours]
