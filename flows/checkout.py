@@ -96,16 +96,14 @@ def committed_head(workspace: Path) -> str:
 
 
 @contextmanager
-def own_checkout(workspace: Path, long_run: str = "") -> Iterator[Checkout]:
-    """Held by one nightly run or sweep at a time. Each long run has another, to hold up none."""
-    home = workspace / STATE / ("long" if long_run else "") / long_run
+def own_checkout(home: Path) -> Iterator[Checkout]:
+    """The checkout in a folder, held by one run at a time."""
     home.mkdir(parents=True, exist_ok=True)
     lock = FileLock(home / "lock")
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        other = f"run of {long_run}" if long_run else "nightly run or sweep"
-        print(f"waiting for another {other} to finish", file=sys.stderr)
+        print(f"waiting for the run in {home / FOLDER} to finish", file=sys.stderr)
         lock.acquire()
     try:
         yield Checkout(home / FOLDER)

@@ -9,18 +9,17 @@ from stages.workspace import paths
 from stages.workspace.graph import Pipeline
 from stages.workspace.leftovers import delete
 from stages.workspace.long import finished_runs, inputs_of, make_ordinary, out_of_date
-from stages.workspace.settings import editing_params, read_settings
+from stages.workspace.settings import read_settings
 from stages.workspace.update import Updater
 
 from .checkout import committed_head, dvc_settings, own_checkout
-from .experiments import experiment, keep_experiment
+from .experiments import experiment, keep_experiment, splits_of
 from .jobs import log_to_stderr
 
 
 def run_in(updater: Updater, name: str, test: bool) -> tuple[dict[Path, str], bytes]:
     """The row's files for reports/, and the experiment."""
-    with editing_params(updater.root) as params:
-        make_ordinary(params, name)
+    make_ordinary(updater.root, name)
     pipeline = Pipeline(updater.root)
     own = [stage for stage in pipeline.order if stage.endswith(f"@{name}")]
     stages = [stage for stage in own if test or not stage.endswith(f"_test@{name}")]
@@ -33,7 +32,7 @@ def run_in(updater: Updater, name: str, test: bool) -> tuple[dict[Path, str], by
 
 
 def is_done(workspace: Path, name: str, test: bool) -> bool:
-    scored = (workspace / paths.predictions(name, "test" if test else "dev")).is_file()
+    scored = all((workspace / paths.predictions(name, s)).is_file() for s in splits_of(test))
     return (
         scored and name in finished_runs(workspace) and name not in out_of_date(Pipeline(workspace))
     )
@@ -48,7 +47,8 @@ def main(arguments: Namespace) -> None:
         raise UserError(f"{unknown[0]} is not under `long`, which has {', '.join(settings.long)}")
     remote = settings.nightly.dvc_remote
     for name in arguments.names or settings.long:
-        with own_checkout(workspace, name) as checkout:
+        # A checkout for each, so that hours of training hold up no other run.
+        with own_checkout(workspace / paths.STATE / "long" / name) as checkout:
             if is_done(workspace, name, arguments.test):
                 print(f"{name} is up to date")
                 continue

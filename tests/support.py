@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from stages.core.params import leaves
 from stages.core.stories import TEXT_FIELDS, Label, Labelled, Story
-from stages.results.published import departures
+from stages.results.published import SETTINGS, departures
 from stages.systems.store import create_system, save_system, system_class
 from stages.workspace.plans import given
 from stages.workspace.resolving import resolve
@@ -63,6 +64,7 @@ def config_of(params, name):
 def departures_of(name, profile, precision="fp16"):
     """What the report would say differs from the paper, for a shipped system."""
     run = resolve(shipped_params(profile=profile), name, system_class)
+    assert set(SETTINGS[run["family"]]) - set(leaves(run["settings"])) <= {"precision"}
     checkpoint = run["settings"]["encoder"]["checkpoint"]
     return departures(run | {"checkpoint": checkpoint, "precision": precision})
 

@@ -57,9 +57,10 @@ def test_a_bad_parameter_is_refused_in_a_good_file(key, value, message):
 
 @pytest.mark.parametrize("profile", ["paper", "cpu", "demo"])
 def test_every_shipped_profile_is_valid(profile):
-    assert {system["profile"] for system in check(shipped_params(profile=profile)).values()} == {
-        profile
-    }
+    params = shipped_params(profile=profile)
+    systems = check(params)
+    assert {systems[name]["profile"] for name in params["systems"]} == {profile}
+    assert {systems[name]["profile"] for name in params["long"]} == {"paper"}
 
 
 def test_a_variant_starts_from_another_systems_settings():

@@ -19,7 +19,7 @@ from ..results.snapshot import Snapshot
 from ..results.splits import Split
 from ..workspace import paths
 from ..workspace.git import branching_point
-from ..workspace.staleness import stale_files, stale_stages
+from ..workspace.staleness import LONG, stale_files, stale_stages
 
 
 def results_of(stages: Iterable[str]) -> list[str]:
@@ -45,7 +45,7 @@ def main(arguments: Namespace) -> None:
     stages = stale_stages(Path(), head.commit)
     inherited = inherited_causes(base) if stages else set()
     stale = results_of(name for name, stage in stages.items() if stage.causes - inherited)
-    long = results_of(name for name, stage in stages.items() if stage.long)
+    long = results_of(name for name in stages if name.startswith(LONG))
     files = stale_files(stages)
     values: dict[str, Any] = {
         "base": base.label,

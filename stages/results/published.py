@@ -121,13 +121,19 @@ ZYC_SETTINGS = {
     "zyc.hidden_size": 128,
     "zyc.classifier_dropout": 0.3,
     "zyc.attention_dropout": 0.4,
-    **{
-        f"{phase}.{key}": value
-        for phase in ("pretraining", "training")
-        for key, value in {"epochs": 100, "max_steps": None, "learning_rate": 3e-5}.items()
-    },
+    "training.epochs": 100,
+    "training.max_steps": None,
+    "training.learning_rate": 3e-5,
 }
-SETTINGS = {"dynaord": DYNAORD_SETTINGS} | dict.fromkeys(("cce", "dxa", "ser"), ZYC_SETTINGS)
+DXA_SETTINGS = ZYC_SETTINGS | {
+    f"pre{key}": value for key, value in ZYC_SETTINGS.items() if key.startswith("training.")
+}
+SETTINGS = {
+    "dynaord": DYNAORD_SETTINGS,
+    "cce": ZYC_SETTINGS,
+    "dxa": DXA_SETTINGS,
+    "ser": ZYC_SETTINGS,
+}
 
 
 def departures(run: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
@@ -135,7 +141,7 @@ def departures(run: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
     ours = leaves(run["settings"]) | {"precision": run.get("precision")}
     ours["encoder.checkpoint"] = run.get("checkpoint", "").partition("@")[0]
     theirs = SETTINGS.get(run["family"], {})
-    return {key: (ours[key], x) for key, x in theirs.items() if ours.get(key, x) != x}
+    return {key: (ours.get(key), x) for key, x in theirs.items() if ours.get(key) != x}
 
 
 def published(run: dict[str, Any]) -> Published | None:

@@ -2,20 +2,22 @@
 
 import json
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 
-from ..core.params import Params
 from . import paths
 from .graph import Pipeline
-from .resolving import blocks_of, family_of
-from .settings import read_params
+from .plans import current_plans
+from .settings import editing_params, read_params
 
 
-def make_ordinary(params: Params, name: str) -> None:
-    if any(block.get("first_phase") for block in blocks_of(params, name)):
-        params["primed"].append(name)
-    params["families"].setdefault(family_of(params, name), []).append(name)
-    params["systems"][name] = params["long"].pop(name)
+def make_ordinary(root: Path, name: str) -> None:
+    plan = json.loads(current_plans(root)[paths.plan(name, "train").as_posix()])
+    with editing_params(root) as params:
+        if plan["settings"].get("first_phase"):
+            params["primed"].append(name)
+        params["families"].setdefault(plan["family"], []).append(name)
+        params["systems"][name] = params["long"].pop(name)
 
 
 def inputs_of(pipeline: Pipeline, stages: Collection[str]) -> dict[str, str | None]:
@@ -34,11 +36,12 @@ def finished_runs(root: Path) -> dict[str, dict[str, str]]:
 
 def out_of_date(pipeline: Pipeline) -> list[str]:
     """By the rule for a stage: an input has changed, or follows from a stale stage."""
+    stage_is_stale = cache(pipeline.is_stale)  # the runs share their ancestors
 
     def is_stale(inputs: dict[str, str]) -> bool:
         if any(pipeline.known_hash(Path(path)) not in (None, was) for path, was in inputs.items()):
             return True
         made = filter(None, (pipeline.outputs.get(pipeline.root / path) for path in inputs))
-        return any(map(pipeline.is_stale, pipeline.with_ancestors(*(maker for maker, _ in made))))
+        return any(map(stage_is_stale, pipeline.with_ancestors(*(maker for maker, _ in made))))
 
     return [name for name, inputs in finished_runs(pipeline.root).items() if is_stale(inputs)]

@@ -19,7 +19,7 @@ from .code import Code
 from .groups import read_stages, require_groups
 from .memo import remembered, remembered_hash
 from .processes import output
-from .resolving import Resolved, SystemClass, resolve, resolve_all
+from .resolving import Resolved, SystemClass, resolve_all
 from .settings import read_params
 
 Plan = dict[str, Any]
@@ -57,9 +57,8 @@ def _survey(root: Path, system_class: SystemClass) -> tuple[Params, list[str]]:
 
     try:
         systems = resolve_all(params, system_class)
-        long = {name: resolve(params, name, system_class) for name in params.get("long", {})}
         steps = {}
-        for system in (*systems.values(), *long.values()):
+        for system in systems.values():
             require_groups(stages, family := system["family"])
             for step in ("train", *system["steps"]):
                 steps[f"{step} {family}"] = facts(step, f"systems/{family}")
@@ -70,15 +69,14 @@ def _survey(root: Path, system_class: SystemClass) -> tuple[Params, list[str]]:
     ours = [path.relative_to(root).as_posix() for path in root.glob("stages/workspace/*.py")]
     idle = [file for f in params["families"] for file in code.reached(f"stages/systems/{f}.py")]
     read = [str(paths.PARAMS), str(paths.PIPELINE), *code.modules, *ours, *idle]
-    return {"systems": systems, "long": long, "steps": steps}, read
+    return {"systems": systems, "steps": steps}, read
 
 
 @dataclass(frozen=True)
 class Planner:
     root: Path
     params: Params
-    systems: dict[str, Resolved]
-    long: dict[str, Resolved]
+    systems: dict[str, Resolved]  # the long runs too
     steps: Params
 
     @classmethod
@@ -114,13 +112,13 @@ class Planner:
 
     def plans(self) -> dict[Path, object]:
         plans: dict[Path, object] = {}
-        for name, system in (self.systems | self.long).items():
+        for name, system in self.systems.items():
             for step in ("train", *system["steps"]):
                 plans[paths.plan(name, step)] = self.plan(name, step, system)
             code = self.steps["reseed"]["code"] if system["more_seeds"] else None
             plans[paths.plan(name, "reseed")] = {"seeds": system["more_seeds"], "code": code}
         folder = self.params["data"].get("senses", "")
-        wanted = any(s["settings"].get("first_phase") for s in (self.systems | self.long).values())
+        wanted = any(s["settings"].get("first_phase") for s in self.systems.values())
         here = folder and (self.root / folder).exists()
         contents = remembered_hash(self.root, folder) if here else None
         plans[paths.SENSES_PLAN] = {"wanted": wanted, "folder": folder, "contents": contents}

@@ -39,8 +39,8 @@ def blocks_of(params: Params, name: str) -> list[Params]:
         chain.insert(0, parent)
 
 
-def family_of(params: Params, name: str) -> str:
-    families = {str(block["family"]) for block in blocks_of(params, name) if "family" in block}
+def family_of(name: str, blocks: list[Params]) -> str:
+    families = {str(block["family"]) for block in blocks if "family" in block}
     if len(families) != 1:
         raise UserError(
             f"params.yaml: the system {name} needs one `family`: its own, or through `extends`"
@@ -50,7 +50,8 @@ def family_of(params: Params, name: str) -> str:
 
 def resolve(params: Params, name: str, system_class: SystemClass) -> Resolved:
     """The top-level keys that its config names, then its family's profile, then its blocks."""
-    profiles, family, blocks = params["profiles"], family_of(params, name), blocks_of(params, name)
+    profiles, blocks = params["profiles"], blocks_of(params, name)
+    family = family_of(name, blocks)
     profile = [block["profile"] for block in (params, *blocks) if "profile" in block][-1]
     if not isinstance(profile, str) or profile not in profiles:
         raise UserError(f"params.yaml: profile {profile!r} is not one of {', '.join(profiles)}")
@@ -87,11 +88,12 @@ def resolve(params: Params, name: str, system_class: SystemClass) -> Resolved:
 
 
 def resolve_all(params: Params, system_class: SystemClass) -> dict[str, Resolved]:
-    """Refuses a mistyped or out-of-range parameter, before any model loads."""
+    """With the long runs. Refuses a mistyped or out-of-range parameter, before any model loads."""
     settings = settings_of(params)
     listed = {name: family for family, names in settings.families.items() for name in names}
     for name in sorted({*listed, *settings.systems}):
-        if name not in settings.systems or listed.get(name) != family_of(params, name):
+        blocks = blocks_of(params, name) if name in settings.systems else []
+        if not blocks or listed.get(name) != family_of(name, blocks):
             raise UserError(
                 f"params.yaml: {name} needs both a block under `systems` that names its family,"
                 " and an entry in that family's list under `families`"
@@ -102,8 +104,8 @@ def resolve_all(params: Params, system_class: SystemClass) -> dict[str, Resolved
     for profile, families in settings.profiles.items():
         if unknown := set(families) - set(settings.families):
             raise UserError(f"params.yaml: profiles.{profile}.{min(unknown)} is not a family")
-    systems = {name: resolve(params, name, system_class) for name in settings.systems}
-    _check_primed(settings.primed, systems)
+    systems = {name: resolve(params, name, system_class) for name in system_blocks(params)}
+    _check_primed(settings.primed, {name: systems[name] for name in settings.systems})
     return systems
 
 

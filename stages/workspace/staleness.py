@@ -15,6 +15,8 @@ from .long import out_of_date
 from .memo import MEMO
 from .plans import LIBRARIES
 
+LONG = "long@"  # names a long run, which is no stage, and which `update` does not repeat
+
 
 @dataclass(frozen=True)
 class Stale:
@@ -22,7 +24,6 @@ class Stale:
 
     files: list[Path]
     causes: set[str]  # a fingerprint of each stale stage that it follows from, itself included
-    long: bool = False  # a long run, which is no stage, and which `update` does not repeat
 
 
 def stale_stages(root: Path, commit: str | None = None) -> dict[str, Stale]:
@@ -39,8 +40,7 @@ def stale_stages(root: Path, commit: str | None = None) -> dict[str, Stale]:
         name: digest([name, pipeline.fingerprint(name), pins])
         for name in filter(pipeline.is_stale, pipeline.order)
     }
-    long = {name: Stale(paths.results(name), set(), long=True) for name in out_of_date(pipeline)}
-    return {f"long@{name}": run for name, run in long.items()} | {
+    return {LONG + name: Stale(paths.results(name), set()) for name in out_of_date(pipeline)} | {
         name: Stale(files, {causes[n] for n in pipeline.with_ancestors(name) if n in causes})
         for name in pipeline.with_descendants(*causes)
         if (files := pipeline.committed_outputs(name))

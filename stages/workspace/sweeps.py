@@ -87,7 +87,7 @@ def plan_sweep(planner: Planner, system_class: SystemClass, data: str) -> dict[s
 
     listed, left_out, commons = listed_runs(sweep), [], {}
     for system in dict.fromkeys(system for _, system, _ in listed):
-        if system not in planner.systems:
+        if system not in planner.params["systems"]:
             left_out.append(f"{system} is not a system")
             continue
         commons[system] = common = list(sweep.common)

@@ -1,12 +1,15 @@
 """Long runs, through real DVC."""
 
 import json
+import shutil
 
 import ambistory
 import pytest
 
 from stages import report
-from tests.support import departures_of
+from stages.workspace.long import make_ordinary
+from stages.workspace.settings import editing_params, read_params
+from tests.support import ROOT, departures_of
 from tests.workspaces import stages_run
 
 
@@ -17,6 +20,19 @@ def test_the_shipped_long_runs_depart_from_their_papers_only_where_they_must():
         "pretraining.epochs",
         "training.epochs",
     }
+
+
+@pytest.mark.parametrize(("parent", "primed"), [("flan", True), ("flan_alone", False)])
+def test_a_long_run_has_a_first_phase_only_if_its_settings_do(tmp_path, parent, primed):
+    for name in ("params.yaml", "dvc.yaml"):
+        shutil.copy(ROOT / name, tmp_path)
+    shutil.copytree(ROOT / "stages", tmp_path / "stages")
+    with editing_params(tmp_path) as params:
+        params["long"]["slow"] = {"extends": parent}
+    make_ordinary(tmp_path, "slow")
+    params = read_params(tmp_path)
+    assert ("slow" in params["primed"]) == primed
+    assert "slow" in params["families"]["flan"]
 
 
 def test_a_long_run_is_a_row_that_only_its_command_trains(quick, tmp_path):
