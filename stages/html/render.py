@@ -19,7 +19,8 @@ LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 def number(value: float | None, signed: bool = False, places: int = 3) -> str:
     if value is None:
         return "–"
-    return f"{value:{'+' if signed else ''}z.{places}f}".replace("-", "−")
+    # A small difference keeps its sign, or an interval that holds 0 would seem to lie above it.
+    return f"{value or 0:{'+' if signed else 'z'}.{places}f}".replace("-", "−")
 
 
 def interval(estimate: Estimate, signed: bool = False) -> str:

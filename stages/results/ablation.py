@@ -7,6 +7,7 @@ from typing import Any
 from ..core.errors import UserError, warn
 from ..core.submission import parse_predictions
 from ..workspace import paths
+from ..workspace.sweeps import Run as Planned
 from ..workspace.sweeps import planned_runs
 from .intervals import Estimate, Spread
 from .leaderboard import is_sample
@@ -38,6 +39,7 @@ class Ablation:
     reference: str
     settings: list[Setting]
     current: bool
+    waiting: list[str]  # the planned runs that would join it
 
     def named(self, verdict: str) -> list[str]:
         """The settings with this verdict on dev."""
@@ -70,19 +72,23 @@ def ablations(snapshot: Snapshot, splits: dict[str, Split]) -> list[Ablation]:
             text = snapshot.text(path.with_name(f"{name}.jsonl"))
             if text and run["sha256"][name] == snapshot.validation[name]["sha256"]:
                 run[name] = split.ordered(parse_predictions(text))
-        if now := planned.get(run["input_hash"]):
+        if now := planned.pop(run["input_hash"], None):
             run |= {"conditions": now.conditions, "common": now.common}
         if "dev" in run:
             hardware = run["run"].get("device"), run["run"].get("precision")
             tables[not now, run["conditions"], *hardware][run["setting"]].append(run)
     return [
-        _table(list(tables[key].values()), snapshot, splits, current=not key[0])
+        _table(list(tables[key].values()), snapshot, splits, not key[0], list(planned.values()))
         for key in sorted(tables, key=lambda key: key[0])
     ]
 
 
 def _table(
-    groups: list[list[Run]], snapshot: Snapshot, splits: dict[str, Split], current: bool
+    groups: list[list[Run]],
+    snapshot: Snapshot,
+    splits: dict[str, Split],
+    current: bool,
+    unfinished: list[Planned],
 ) -> Ablation:
     named = snapshot.params["sweep"]["reference"]
     groups.sort(key=lambda runs: (runs[0]["setting"] != named, -len(runs)))
@@ -103,4 +109,5 @@ def _table(
         theirs = None if is_sample(snapshot) else published(run["run"])
         settings.append(Setting(run["setting"], run, scores, against, difference, covers, theirs))
     first = reference[0]
-    return Ablation(first["run"], first["common"], first["setting"], settings, current)
+    waiting = [run.name for run in unfinished if current and run.conditions == first["conditions"]]
+    return Ablation(first["run"], first["common"], first["setting"], settings, current, waiting)

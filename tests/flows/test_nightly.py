@@ -229,6 +229,8 @@ def test_a_sweep_carries_on_and_pushes_only_where_asked(night, tmp_path):
     run_nightly(night)
     swept = night.git("ls-tree", "--name-only", f"{branches(night)[-1]}:reports/sweeps").split()
     assert swept == ["README.md", "noisy-seed42"]
+    page = night.git("show", f"{branches(night)[-1]}:reports/index.html")
+    assert "Not run yet: loud-seed42." in page
     assert night.git("ls-remote", "origin") == ""
 
     night.set(**{"nightly.git_remote": "origin"})
@@ -241,6 +243,8 @@ def test_a_sweep_carries_on_and_pushes_only_where_asked(night, tmp_path):
     page = night.git("show", f"{branch}:reports/index.html")
     assert "<tr><th>loud" in page
     assert "Out of date" not in page
+    assert "Not run yet" not in page
+    assert "covers homonyms and seeds" not in page  # each setting has only one
     assert "loud-seed42-" in night.run("dvc", "exp", "list", "--all-commits").stdout
     assert branch in night.git("ls-remote", "origin")
 

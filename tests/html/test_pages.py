@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 from stages import report
-from stages.html.render import escape_markdown
+from stages.html.render import escape_markdown, interval
 from stages.html.tables import leaderboard_tables
+from stages.results.intervals import Estimate
 from stages.results.leaderboard import leaderboard
 from stages.results.snapshot import Snapshot
 from stages.results.splits import scored_splits
@@ -192,6 +193,11 @@ def test_names_stay_text_in_markdown_csv_and_latex(hostile):
     tables = leaderboard_tables(entries, ["test"], None, {})
     assert f"'{NAME}" in [row["system"] for row in csv.DictReader(tables[".csv"].splitlines())]
     assert r"=1+1\textbar{}\textless{}b" in tables[".tex"]
+
+
+def test_an_interval_that_only_just_holds_zero_shows_it():
+    assert interval(Estimate(0.002, -0.0003, 0.005), signed=True) == "−0.000 to +0.005"
+    assert interval(Estimate(0.0, -0.0, 0.0), signed=True) == "+0.000 to +0.000"
 
 
 def test_export_writes_tables_vector_figures_and_provenance(workspace):
