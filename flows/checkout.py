@@ -16,7 +16,6 @@ from stages.workspace.graph import Pipeline
 from stages.workspace.paths import STATE
 
 RESULTS = ("dvc.lock", "reports")
-FOLDER = "checkout"
 
 
 class Checkout:
@@ -26,8 +25,23 @@ class Checkout:
         self.root = root
 
     @classmethod
-    def of(cls, workspace: Path) -> "Checkout":
-        return cls(workspace / STATE / FOLDER)
+    def of(cls, workspace: Path, *subfolder: str) -> "Checkout":
+        return cls(workspace.joinpath(STATE, *subfolder, "checkout"))
+
+    @contextmanager
+    def held(self) -> Iterator["Checkout"]:
+        """By one run at a time."""
+        self.root.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.root.with_name("lock"))
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            print(f"waiting for the run in {self.root} to finish", file=sys.stderr)
+            lock.acquire()
+        try:
+            yield self
+        finally:
+            lock.release()
 
     def git(self, *arguments: str) -> str:
         return git(self.root, *arguments)
@@ -93,19 +107,3 @@ def committed_head(workspace: Path) -> str:
     if git(workspace, "status", "--porcelain", "params.yaml", "dvc.yaml", "stages"):
         raise UserError("this runs the committed HEAD: commit params.yaml and your code first")
     return git(workspace, "rev-parse", "HEAD")
-
-
-@contextmanager
-def own_checkout(home: Path) -> Iterator[Checkout]:
-    """The checkout in a folder, held by one run at a time."""
-    home.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(home / "lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        print(f"waiting for the run in {home / FOLDER} to finish", file=sys.stderr)
-        lock.acquire()
-    try:
-        yield Checkout(home / FOLDER)
-    finally:
-        lock.release()

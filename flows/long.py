@@ -12,7 +12,7 @@ from stages.workspace.long import finished_runs, inputs_of, make_ordinary, out_o
 from stages.workspace.settings import read_settings
 from stages.workspace.update import Updater
 
-from .checkout import committed_head, dvc_settings, own_checkout
+from .checkout import Checkout, committed_head, dvc_settings
 from .experiments import experiment, keep_experiment, splits_of
 from .jobs import log_to_stderr
 
@@ -48,7 +48,7 @@ def main(arguments: Namespace) -> None:
     remote = settings.nightly.dvc_remote
     for name in arguments.names or settings.long:
         # A checkout for each, so that hours of training hold up no other run.
-        with own_checkout(workspace / paths.STATE / "long" / name) as checkout:
+        with Checkout.of(workspace, "long", name).held() as checkout:
             if is_done(workspace, name, arguments.test):
                 print(f"{name} is up to date")
                 continue

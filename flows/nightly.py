@@ -13,11 +13,10 @@ from prefect.states import Completed, Failed
 from stages.core.errors import UserError
 from stages.workspace.git import git
 from stages.workspace.graph import CHECK, Pipeline
-from stages.workspace.paths import STATE
 from stages.workspace.settings import Nightly, Settings, read_settings
 from stages.workspace.update import Updater
 
-from .checkout import Checkout, dvc_settings, own_checkout
+from .checkout import Checkout, dvc_settings
 from .experiments import Ledger
 from .jobs import share, start_job
 from .summary import summarise
@@ -92,7 +91,7 @@ def carry_sweep_on(
 def nightly() -> State[None]:
     workspace, log = Path.cwd(), get_run_logger().info
     head = git(workspace, "rev-parse", "HEAD")
-    with own_checkout(workspace / STATE) as checkout:
+    with Checkout.of(workspace).held() as checkout:
         checkout.move_to(workspace, head)
         settings = read_settings(checkout.root)
         night = settings.nightly

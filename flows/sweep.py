@@ -11,12 +11,11 @@ from prefect import flow
 from prefect.futures import as_completed
 
 from stages.core.errors import UserError
-from stages.workspace.paths import STATE
 from stages.workspace.settings import read_settings
 from stages.workspace.sweeps import Run, planned_runs
 from stages.workspace.update import Updater
 
-from .checkout import Checkout, committed_head, dvc_settings, own_checkout
+from .checkout import Checkout, committed_head, dvc_settings
 from .experiments import Ledger
 from .jobs import Job, log_to_stderr, start_job
 from .server import prefect_server
@@ -71,7 +70,7 @@ def main(arguments: Namespace) -> None:
     settings = read_settings(workspace)
     remote, minutes = settings.nightly.dvc_remote, arguments.minutes
     test = arguments.test or settings.sweep.test
-    with own_checkout(workspace / STATE) as checkout, prefect_server(workspace, reuse=True):
+    with Checkout.of(workspace).held() as checkout, prefect_server(workspace, reuse=True):
         checkout.move_to(workspace, head)
         checkout.configure(dvc_settings(workspace, remote))
         if not (runs := runs_in(Updater(checkout.root, log_to_stderr, remote))):

@@ -56,10 +56,7 @@ def intervals(
         axes.plot(list(marks.values()), heights, "D", label="published test", **style)
     if marks is None:
         axes.axvline(0, color=INK, linewidth=0.8)
-        reach = max(map(abs, axes.get_xlim()))
-        ticks = MaxNLocator(2 if width == NARROW else 8, symmetric=True).tick_values(-reach, reach)
-        axes.set_xticks([tick for tick in ticks if abs(tick) <= reach])
-        axes.set_xlim(-1.15 * reach, 1.15 * reach)  # room for the outermost ticks' labels
+        axes.xaxis.set_major_locator(MaxNLocator(2 if width == NARROW else 8, symmetric=True))
     add_key(figure)
     return figure
 

@@ -15,6 +15,7 @@ BLUE, ORANGE, GREY, INK, RED = "#2456a6", "#d9730d", "#8a919c", "#1c2330", "#c03
 GRID = "#e6e8ec"
 # In inches. With 9 pt text, a NARROW chart's is at least 11 px on any phone of 360 px or more.
 NARROW, WIDE = 3.5, 9.0
+RIGHT = 0.34  # half of a label such as "−0.0075", whose tick may stand at the very end
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "ambistory",
@@ -55,7 +56,7 @@ def panel(
 ) -> tuple[Figure, Axes]:
     """With margins in inches, since working them out would take as long as drawing."""
     figure, (width, height) = Figure(size), size
-    box = (left / width, bottom / height, 1 - (left + 0.2) / width, 1 - (bottom + 0.34) / height)
+    box = (left / width, bottom / height, 1 - (left + RIGHT) / width, 1 - (bottom + 0.34) / height)
     axes = figure.add_axes(box)
     axes.set(xlabel=x, ylabel=y)
     axes.locator_params(nbins=4 if width == NARROW else 9)

@@ -7,7 +7,6 @@ from typing import Any
 from ..core.errors import UserError, warn
 from ..core.submission import parse_predictions
 from ..workspace import paths
-from ..workspace.sweeps import Run as Planned
 from ..workspace.sweeps import planned_runs
 from .intervals import Estimate, Spread
 from .leaderboard import is_sample
@@ -77,10 +76,12 @@ def ablations(snapshot: Snapshot, splits: dict[str, Split]) -> list[Ablation]:
         if "dev" in run:
             hardware = run["run"].get("device"), run["run"].get("precision")
             tables[not now, run["conditions"], *hardware][run["setting"]].append(run)
-    return [
-        _table(list(tables[key].values()), snapshot, splits, not key[0], list(planned.values()))
-        for key in sorted(tables, key=lambda key: key[0])
-    ]
+    found = []
+    for (stale, conditions, *_), runs in sorted(tables.items(), key=lambda table: table[0][0]):
+        joining = (run.name for run in planned.values() if run.conditions == conditions)
+        waiting = [] if stale else list(joining)
+        found.append(_table(list(runs.values()), snapshot, splits, not stale, waiting))
+    return found
 
 
 def _table(
@@ -88,7 +89,7 @@ def _table(
     snapshot: Snapshot,
     splits: dict[str, Split],
     current: bool,
-    unfinished: list[Planned],
+    waiting: list[str],
 ) -> Ablation:
     named = snapshot.params["sweep"]["reference"]
     groups.sort(key=lambda runs: (runs[0]["setting"] != named, -len(runs)))
@@ -109,5 +110,4 @@ def _table(
         theirs = None if is_sample(snapshot) else published(run["run"])
         settings.append(Setting(run["setting"], run, scores, against, difference, covers, theirs))
     first = reference[0]
-    waiting = [run.name for run in unfinished if current and run.conditions == first["conditions"]]
     return Ablation(first["run"], first["common"], first["setting"], settings, current, waiting)

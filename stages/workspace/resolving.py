@@ -92,8 +92,8 @@ def resolve_all(params: Params, system_class: SystemClass) -> dict[str, Resolved
     settings = settings_of(params)
     listed = {name: family for family, names in settings.families.items() for name in names}
     for name in sorted({*listed, *settings.systems}):
-        blocks = blocks_of(params, name) if name in settings.systems else []
-        if not blocks or listed.get(name) != family_of(name, blocks):
+        described = name in settings.systems
+        if not described or listed.get(name) != family_of(name, blocks_of(params, name)):
             raise UserError(
                 f"params.yaml: {name} needs both a block under `systems` that names its family,"
                 " and an entry in that family's list under `families`"
