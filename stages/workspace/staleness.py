@@ -7,6 +7,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..core.errors import UserError
 from ..core.files import digest
 from . import paths
 from .git import git
@@ -16,6 +17,10 @@ from .memo import MEMO
 from .plans import LIBRARIES
 
 LONG = "long@"  # names a long run, which is no stage, and which `update` does not repeat
+TRACKED_ONLY = (
+    "A commit or experiment holds only the files that git tracked. If one is missing from it,"
+    " `git add` it and make that again, or name no revision, to compare the working tree."
+)
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,10 @@ def stale_stages(root: Path, commit: str | None = None) -> dict[str, Stale]:
             git(Path(scratch), "checkout", "--detach", commit)
             if (root / MEMO).is_dir():
                 shutil.copytree(root / MEMO, Path(scratch) / MEMO)
-            return stale_stages(Path(scratch))
+            try:
+                return stale_stages(Path(scratch))
+            except UserError as error:
+                raise UserError(f"at {commit[:7]}: {error}\n{TRACKED_ONLY}") from None
     pipeline, pins = Pipeline(root), _pinned_libraries(root)
     causes = {
         name: digest([name, pipeline.fingerprint(name), pins])

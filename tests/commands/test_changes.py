@@ -40,6 +40,20 @@ def test_a_stale_main_excuses_only_what_the_branch_left_alone(quick_finished, tm
     assert "- systems.noisy.noise: 0.5\n+ systems.noisy.noise: 0.6\n" in found["markdown"]
 
 
+def test_an_experiment_beside_an_added_row_needs_its_files_in_git(quick, tmp_path):
+    (tmp_path / "dev.jsonl").write_text(PERFECT)
+    quick.run("ambistory", "add", "mine", "--dev", tmp_path / "dev.jsonl")
+    quick.run("ambistory", "update")
+    experiment = ("dvc", "exp", "run", "-S", "systems.noisy.noise=0.6", "score_dev@noisy", "--name")
+    quick.run(*experiment, "without")
+    said = quick.refusal("changes", "without")
+    assert "data/imported/mine" in said
+    assert "`git add`" in said
+    quick.git("add", "data/imported", "reports")
+    quick.run(*experiment, "with")
+    assert {"mine", "noisy"} <= {change["name"] for change in changes(quick, "with")["changes"]}
+
+
 def test_the_workflows_own_prepare_hides_nothing(quick_finished, tmp_path):
     clone = quick_finished.clone(tmp_path / "clone")
     clone.git("switch", "--create", "proposal")
