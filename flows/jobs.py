@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from stages.workspace.graph import Pipeline
 from stages.workspace.processes import Log
 from stages.workspace.settings import Nightly
@@ -59,9 +57,9 @@ def workplace(job: Job, log: Log) -> Iterator[Updater]:
     from distributed import get_worker
 
     home = Path(get_worker().local_directory)
-    checkout, marker = Checkout(home / "checkout"), home / "commit"
+    marker = home / "commit"
     # One task at a time on a worker, however many threads it was given.
-    with FileLock(home / "checkout.lock"):
+    with Checkout(home / "checkout").held() as checkout:
         if not marker.is_file() or marker.read_text() != job.commit:
             with unpacked(job.bundle) as bundle:
                 checkout.move_to(bundle, job.commit)

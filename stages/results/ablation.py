@@ -65,13 +65,15 @@ def ablations(snapshot: Snapshot, splits: dict[str, Split]) -> list[Ablation]:
         warn(f"the sweep's runs count as out of date: {error}")
         planned = {}
     tables: dict[tuple[Any, ...], dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
+    finished: set[str] = set()
     for path in (file.relative_to(snapshot.root) for file in files):
         run = snapshot.json(path)
         for name, split in splits.items():
             text = snapshot.text(path.with_name(f"{name}.jsonl"))
             if text and run["sha256"][name] == snapshot.validation[name]["sha256"]:
                 run[name] = split.ordered(parse_predictions(text))
-        if now := planned.pop(run["input_hash"], None):
+        if now := planned.get(run["input_hash"]):
+            finished.add(now.name)
             run |= {"conditions": now.conditions, "common": now.common}
         if "dev" in run:
             hardware = run["run"].get("device"), run["run"].get("precision")
@@ -79,7 +81,7 @@ def ablations(snapshot: Snapshot, splits: dict[str, Split]) -> list[Ablation]:
     found = []
     for (stale, conditions, *_), runs in sorted(tables.items(), key=lambda table: table[0][0]):
         joining = (run.name for run in planned.values() if run.conditions == conditions)
-        waiting = [] if stale else list(joining)
+        waiting = [] if stale else [name for name in joining if name not in finished]
         found.append(_table(list(runs.values()), snapshot, splits, not stale, waiting))
     return found
 
