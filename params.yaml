@@ -541,6 +541,10 @@ sweep:
       - loss.beta_0=0.3
       - loss.beta_T=0.3
       - loss.regression=mse
+      seeds:
+      - 42
+      - 43
+      - 44
     static_v3:
       set:
       - loss.alpha_0=0.6
@@ -548,6 +552,10 @@ sweep:
       - loss.beta_0=0.5
       - loss.beta_T=0.5
       - loss.regression=mse
+      seeds:
+      - 42
+      - 43
+      - 44
     static_v1:
       set:
       - loss.alpha_0=0.9
