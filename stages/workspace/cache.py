@@ -4,12 +4,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from dvc.api import DVCFileSystem
-from dvc.exceptions import DvcException
 
 from ..core.files import staged
 
 
 def restore(folder: Path, target: Path) -> None:
     """Copy a folder as dvc.lock has it, if the cache holds all of it."""
-    with suppress(OSError, DvcException), staged(target) as draft:
+    # DVC's index and each kind of remote have errors of their own, and all mean "not here".
+    with suppress(Exception), staged(target) as draft:
         DVCFileSystem(".").get(folder.as_posix(), str(draft), recursive=True)

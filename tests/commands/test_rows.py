@@ -1,5 +1,6 @@
 """`add`, `combine`, seeds and `remove`, through the pipeline."""
 
+import hashlib
 import json
 import re
 
@@ -7,6 +8,7 @@ import ambistory
 import numpy as np
 import pytest
 
+from stages.systems.manifest import MANIFEST
 from stages.workspace.graph import Pipeline
 from tests.support import ROOT, ratings_in, sample_rows
 from tests.workspaces import Workspace, stages_run
@@ -154,6 +156,25 @@ def test_only_new_seeds_train_and_verdicts_cover_them(quick):
     found = json.loads(quick.run("ambistory", "changes", "--json").stdout)["changes"][0]
     assert found["notes"] == ["covers seeds; the means at 42, 43, 44"]
     assert found["before"] == pytest.approx(np.mean(scores))
+
+
+def test_seeds_that_the_cache_lacks_are_trained_again(quick, tmp_path):
+    def fitted(workspace):
+        return re.findall(r"fitting seed (\d+)", workspace.run("dvc", "repro", target).stdout)
+
+    target, scores = "score_dev@noisy", "reports/runs/noisy/dev.seeds.json"
+    quick.set(**{"systems.noisy.seeds": [42, 43]})
+    assert fitted(quick) == ["43"]
+    quick.commit()
+    clone = quick.clone(tmp_path / "clone")
+    assert fitted(clone) == ["42", "43"]
+    assert clone.json(scores) == quick.json(scores)
+
+    # The cache lists the folder, but has lost one of its files.
+    md5 = hashlib.md5((clone / "data/seeds/noisy/43" / MANIFEST).read_bytes()).hexdigest()
+    (clone / f".dvc/cache/files/md5/{md5[:2]}/{md5[2:]}").unlink()
+    clone.set(**{"systems.noisy.seeds": [42, 43, 44]})
+    assert fitted(clone) == ["43", "44"]
 
 
 def test_gpt4o_with_rival_on_a_fresh_clone(shared, tmp_path):
