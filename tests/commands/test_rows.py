@@ -134,15 +134,16 @@ def test_dynaord_can_be_dropped(workspace):
     }
 
 
-def test_only_new_seeds_train_and_verdicts_cover_them(quick):
-    def fitted(seeds):
-        quick.set(**{"systems.noisy.seeds": seeds})
-        return re.findall(
-            r"fitting seed (\d+)", quick.run("dvc", "repro", "score_dev@noisy").stdout
-        )
+def fitted(workspace, seeds):
+    """The seeds that are trained once these are asked for."""
+    workspace.set(**{"systems.noisy.seeds": seeds})
+    done = workspace.run("dvc", "repro", "score_dev@noisy")
+    return re.findall(r"fitting seed (\d+)", done.stdout)
 
-    assert fitted([42, 43]) == ["43"]
-    assert fitted([42, 43, 44]) == ["44"]
+
+def test_only_new_seeds_train_and_verdicts_cover_them(quick):
+    assert fitted(quick, [42, 43]) == ["43"]
+    assert fitted(quick, [42, 43, 44]) == ["44"]
     quick.run("dvc", "repro")
     study = ambistory.Workspace(quick.root)
     runs = [study.predictions("noisy", seed=seed, allow_stale=True) for seed in (42, 43, 44)]
@@ -152,29 +153,24 @@ def test_only_new_seeds_train_and_verdicts_cover_them(quick):
     )
     quick.commit()
     quick.set(**{"systems.noisy.noise": 0.2})
-    assert fitted([42, 43, 44]) == ["42", "43", "44"]
+    assert fitted(quick, [42, 43, 44]) == ["42", "43", "44"]
     found = json.loads(quick.run("ambistory", "changes", "--json").stdout)["changes"][0]
     assert found["notes"] == ["covers seeds; the means at 42, 43, 44"]
     assert found["before"] == pytest.approx(np.mean(scores))
 
 
 def test_seeds_that_the_cache_lacks_are_trained_again(quick, tmp_path):
-    def fitted(workspace):
-        return re.findall(r"fitting seed (\d+)", workspace.run("dvc", "repro", target).stdout)
-
-    target, scores = "score_dev@noisy", "reports/runs/noisy/dev.seeds.json"
-    quick.set(**{"systems.noisy.seeds": [42, 43]})
-    assert fitted(quick) == ["43"]
+    scores = "reports/runs/noisy/dev.seeds.json"
+    assert fitted(quick, [42, 43]) == ["43"]
     quick.commit()
     clone = quick.clone(tmp_path / "clone")
-    assert fitted(clone) == ["42", "43"]
+    assert fitted(clone, [42, 43]) == ["42", "43"]
     assert clone.json(scores) == quick.json(scores)
 
     # The cache lists the folder, but has lost one of its files.
     md5 = hashlib.md5((clone / "data/seeds/noisy/43" / MANIFEST).read_bytes()).hexdigest()
     (clone / f".dvc/cache/files/md5/{md5[:2]}/{md5[2:]}").unlink()
-    clone.set(**{"systems.noisy.seeds": [42, 43, 44]})
-    assert fitted(clone) == ["43", "44"]
+    assert fitted(clone, [42, 43, 44]) == ["43", "44"]
 
 
 def test_gpt4o_with_rival_on_a_fresh_clone(shared, tmp_path):
