@@ -11,7 +11,6 @@ demo: install
 	@echo "The report is $(CURDIR)/.ambistory/demo/reports/index.html"
 
 repro: install
-	"$(BIN)/python" -m stages.download
 	"$(BIN)/dvc" repro
 
 update: install
@@ -19,7 +18,6 @@ update: install
 
 paper: install
 	@python -c "import sys, torch; torch.cuda.is_available() or print('warning: no GPU found, and the paper profile would take days on a CPU', file=sys.stderr)"
-	"$(BIN)/python" -m stages.download
 	"$(BIN)/dvc" exp run --name "paper-$$(date +%Y%m%d-%H%M%S)" -S profile=paper
 
 test: .venv/dev-installed

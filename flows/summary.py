@@ -28,7 +28,8 @@ def compare(checkout: Checkout, workspace: Path, base: str, branch: str) -> dict
 def regressions(changes: list[dict[str, Any]], margin: float) -> tuple[list[str], list[str]]:
     """The systems that got worse beyond their intervals, and those also beyond the margin."""
     drops = {c["name"]: -c["difference"]["value"] for c in changes if c["verdict"] == "worse"}
-    flags = {name: f"{name} got worse on dev by {drop:.3f}" for name, drop in drops.items()}
+    scopes = {change["name"]: change["scope"] for change in changes}
+    flags = {n: f"{n} got worse on dev by {drop:.3f} {scopes[n]}" for n, drop in drops.items()}
     return list(flags.values()), [flags[name] for name, drop in drops.items() if drop > margin]
 
 

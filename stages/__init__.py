@@ -39,9 +39,9 @@ def _collect_seldom() -> None:
 if __name__ == "stages":
     _collect_seldom()
     if "DVC_STAGE" in os.environ:
-        from .workspace.warm import hand_over
+        from .workspace.orphans import end_with_dvc
 
-        hand_over()
+        end_with_dvc()
 
 if not TYPE_CHECKING:
 

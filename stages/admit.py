@@ -13,7 +13,7 @@ def main(name: str, split_name: str) -> None:
     file, predictions = paths.imported(name, split_name), {}
     if file.is_file():
         gold = read_gold(paths.raw(split_name))
-        found = dict(zip(gold.ids, read_predictions(file, gold), strict=True))
+        found = dict(zip(gold.ids, read_predictions(file, gold, refuse_gold=True), strict=True))
         predictions = {row: found[row] for row in Split(split_name).ids}
     if split_name == "dev":
         checksum = content_hash(file) if predictions else None

@@ -117,6 +117,11 @@ class Workspace:
             raise UserError(f"{row} has no predictions at seed {seed}")
         return pd.DataFrame({"id": list(found), "prediction": [float(x) for x in found.values()]})
 
+    def compare(self, a: str, b: str, split: str = "dev") -> Comparison:
+        """Row `b` minus row `a`, at the seeds that they share."""
+        with user_errors():
+            return self._standing().compare(a, b, split)
+
     def load(self, name: str, *, device: str | None = None, precision: str | None = None) -> Model:
         """Any row that can rate, if its models are what the workspace's settings would make."""
         with user_errors():

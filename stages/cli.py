@@ -34,8 +34,11 @@ def parser() -> argparse.ArgumentParser:
     add("validate", "check a corpus file, or your own stories", "file")
     score = add("score", "score a file of predictions", "file", json=True)
     score.add_argument("--gold", type=Path, required=True, help="a corpus file or solution.jsonl")
-    compare = add("compare", "B minus A, with paired intervals and p-values", "a", "b", json=True)
-    compare.add_argument("--gold", type=Path, required=True, help="a corpus file")
+    compare = add("compare", "B minus A, with paired intervals and p-values", json=True)
+    for side in ("a", "b"):
+        compare.add_argument(side, metavar=side.upper(), help="a row, or with --gold a file")
+    compare.add_argument("--gold", type=Path, help="a corpus file")
+    compare.add_argument("--split", choices=["dev", "test"], help="for rows; dev by default")
     rate = add("rate", "rate your own stories with a trained system", "file")
     source = rate.add_mutually_exclusive_group(required=True)
     source.add_argument("--system", help="a row of this workspace")
@@ -75,6 +78,8 @@ def parser() -> argparse.ArgumentParser:
     bench.add_argument("--device", choices=["auto", "cpu", "cuda", "mps"], default="auto")
     bench.add_argument("--precision", choices=["auto", "fp32", "bf16", "fp16"], default="auto")
     add("update", "run what is stale, keeping committed results that are current")
+    reask = add("reask", "ask a prompted system's model again, ignoring its cached replies")
+    reask.add_argument("name", metavar="NAME")
     add("upgrade", "bring a workspace made by `init` to the installed release")
     serve = add("serve", "start Prefect and serve the nightly flow")
     serve.add_argument("--port", type=int, help="on loopback, instead of pyproject.toml's")
@@ -102,7 +107,11 @@ def enter_workspace(command: str, argv: tuple[str, ...]) -> None:
 def dispatch(*argv: str) -> None:
     arguments = parser().parse_args(argv)
     command = arguments.command
-    if command not in ANYWHERE and not getattr(arguments, "model", None):
+    if command == "compare" and not arguments.gold:
+        if Path(arguments.a).is_file() or not is_workspace(Path()):
+            raise UserError("give --gold to compare two files, or name two rows in a workspace")
+        enter_workspace(command, argv)
+    elif command not in ANYWHERE and not getattr(arguments, "model", None):
         enter_workspace(command, argv)
     # Flows run their stages in a checkout elsewhere, from where a relative folder is lost.
     if (source := os.environ.get("AMBISTORY_DATA")) and Path(source).is_dir():

@@ -2,48 +2,23 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
-import requests
-
-from .core.errors import DOWNLOAD_FAILED, UserError, run
+from .core.errors import UserError, run
 from .core.files import staged
-from .inputs.limits import MAX_BYTES, too_large
+from .inputs.downloading import read_chunks
 from .workspace import paths
 from .workspace.settings import Data, read_settings
 
-CHUNK = 2**20
-
-
-def read_chunks(location: str) -> Iterator[bytes]:
-    if not location.startswith(("http://", "https://")):
-        with Path(location).expanduser().open("rb") as file:
-            if os.fstat(file.fileno()).st_size > MAX_BYTES:
-                raise too_large(location)
-            yield from iter(lambda: file.read(CHUNK), b"")
-        return
-    try:
-        with requests.get(location, stream=True, timeout=30) as response:
-            response.raise_for_status()
-            if int(response.headers.get("Content-Length", 0)) > MAX_BYTES:
-                raise too_large(location)
-            yield from response.iter_content(CHUNK)
-    except requests.RequestException as error:
-        raise UserError(
-            f"{DOWNLOAD_FAILED}: {location}: {error}\n"
-            "To use a copy, set AMBISTORY_DATA to its folder or base URL."
-        ) from None
+USING_A_COPY = "To use a copy, set AMBISTORY_DATA to its folder or base URL."
 
 
 def fetch(location: str, target: Path, expected: str | None) -> None:
     digest = hashlib.sha256()
     with target.open("wb") as file:
-        for chunk in read_chunks(location):
+        for chunk in read_chunks(location, USING_A_COPY):
             digest.update(chunk)
             file.write(chunk)
-            if file.tell() > MAX_BYTES:
-                raise too_large(location)
     if digest.hexdigest() != expected:
         raise UserError(
             f"{location}: its sha256 is {digest.hexdigest()}, but params.yaml expects {expected}."

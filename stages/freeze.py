@@ -4,13 +4,14 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from .artifacts import given
 from .core.errors import run
 from .core.files import json_text, write_text
 from .core.stories import read_stories
 from .systems.adapted import AdaptedSystem
 from .systems.store import create_system
 from .workspace import paths
-from .workspace.plans import given, read_plan
+from .workspace.plans import read_plan
 
 
 def main(name: str) -> None:

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from .artifacts import given
 from .core.errors import run
 from .core.files import write_json, write_text
 from .core.stories import read_ids, read_stories
@@ -10,7 +11,6 @@ from .core.submission import Predictions, by_id, format_predictions
 from .systems.manifest import read_manifest
 from .systems.store import load_system
 from .workspace import paths
-from .workspace.plans import given
 
 
 def predict(name: str, folder: Path, split: str) -> Predictions:

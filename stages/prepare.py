@@ -3,12 +3,35 @@
 import pandas as pd
 import pyarrow.parquet as pq
 
-from .core.errors import run
+from .core.errors import first_few, run, warn
 from .core.files import content_hash, write_json
+from .core.stories import letters_of
 from .inputs.corpus import read_corpus
 from .inputs.table import as_table, write_table
 from .workspace import paths
 from .workspace.settings import read_settings
+
+
+def _texts(table: pd.DataFrame) -> "pd.Series[str]":
+    """What a row shares with a repeat of it. Its example sentence may have been left out."""
+    fields = ["homonym", "judged_meaning", "precontext", "sentence", "ending"]
+    rows = table[fields].itertuples(index=False)
+    return pd.Series([" ".join(map(letters_of, row)) for row in rows], table.index, dtype=str)
+
+
+def without_repeats(path: str, table: pd.DataFrame, train: pd.DataFrame) -> pd.DataFrame:
+    """The rows that are not yet in train. Within a file, another rating makes another row."""
+    texts = _texts(table)
+    in_train = texts.isin(_texts(train))
+    twice = table.assign(text=texts).duplicated(["text", "average", "stdev"]) & ~in_train
+    for repeated, where in ((in_train, "are in train already"), (twice, "repeat an earlier one")):
+        if repeated.any():
+            ids = [row.rpartition("#")[2] for row in table["id"][repeated]]
+            warn(
+                f"{path}: {len(ids)} of its {len(table)} rows {where}, and are left out"
+                f" (ids {first_few(ids)})"
+            )
+    return table[~in_train & ~twice]
 
 
 def main() -> None:
@@ -16,7 +39,9 @@ def main() -> None:
     held_out = {word.lower() for s in paths.SCORED_SPLITS for word in tables[s][0]["homonym"]}
     extras = {}
     for path in read_settings().data.extra_train:
-        tables["train"].append(table := pd.read_parquet(paths.extra_copy(path)))
+        table = pd.read_parquet(paths.extra_copy(path))
+        table = without_repeats(path, table, pd.concat(tables["train"]))
+        tables["train"].append(table)
         extras[path] = {
             "sha256": pq.read_schema(paths.extra_copy(path)).metadata[b"sha256"].decode(),
             "rows": len(table),

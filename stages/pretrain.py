@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from .artifacts import given
 from .core.errors import run
 from .core.stories import read_columns
 from .systems.dxa import Dxa, TextPair
 from .systems.store import create_system, save_system
 from .workspace import paths
-from .workspace.plans import given, read_plan
+from .workspace.plans import read_plan
 
 
 def read_pairs(split: str) -> list[TextPair]:

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from .artifacts import given
 from .core.errors import run
 from .core.files import write_json, write_text
 from .core.stories import Labelled, data_hash, read_labelled
@@ -11,7 +12,7 @@ from .systems.manifest import MANIFEST, read_manifest
 from .systems.neural import WEIGHTS
 from .systems.store import create_system, save_system
 from .workspace import paths
-from .workspace.plans import Plan, given, read_plan
+from .workspace.plans import Plan, read_plan
 
 HELD_OUT = 128  # contests, or a tenth of them if that is fewer
 

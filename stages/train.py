@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
+from .artifacts import given
 from .core.errors import run, warn
 from .core.stories import data_hash, read_labelled
 from .record import publish_record
 from .systems.store import create_system, save_system
 from .workspace import paths
 from .workspace.groups import Training
-from .workspace.plans import Plan, given, read_plan
+from .workspace.plans import Plan, read_plan
 
 
 def train(name: str, plan: Plan, folder: Path) -> None:

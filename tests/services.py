@@ -2,8 +2,11 @@
 
 import os
 import subprocess
+import threading
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import psutil
@@ -42,6 +45,23 @@ def background(*command, cwd, log, **env):
             process.wait(60)
         finally:
             process.kill()  # one that hangs fails the test, and is not left running
+
+
+@contextmanager
+def serving(folder, asked=None):
+    """A folder's files on loopback. Gives the base URL, and lists each request in `asked`."""
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            if asked is not None:
+                asked.append(self.path)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def give_own_port(workspace):

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from stages.artifacts import given
 from stages.core.params import leaves
 from stages.core.stories import TEXT_FIELDS, Label, Labelled, Story
 from stages.results.published import SETTINGS, departures
 from stages.systems.store import create_system, save_system, system_class
-from stages.workspace.plans import given
 from stages.workspace.resolving import resolve
 
 ROOT = Path(__file__).parent.parent

@@ -1,23 +1,22 @@
 """SemCor's contests, and the first phase that trains on them."""
 
+import hashlib
+import re
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from stages import download
 from stages.core.errors import UserError
-from stages.core.stories import Story
-from stages.inputs import semcor
+from stages.core.stories import Story, read_stories
+from stages.inputs.nltk_corpora import download
 from stages.senses import as_rows, check_contests, read_own
 from stages.systems.store import system_class
 from stages.workspace.resolving import resolve_all
-from stages.workspace.settings import settings_of
 from stages.workspace.staleness import stale_stages
-from tests.support import ROOT, SAMPLE, shipped_params
+from tests.services import serving
+from tests.support import SAMPLE, shipped_params
 from tests.workspaces import stages_run
 
 SENSES = SAMPLE / "senses"
@@ -90,25 +89,56 @@ def test_the_expectations_can_fail():
     ]
 
 
-def test_without_semcor_the_error_names_the_command_and_make_fetches_it(wordnet, monkeypatch):
-    import nltk
+@pytest.fixture
+def mirror(tmp_path):
+    """The sample's two corpora on loopback, as nltk's index lists them. Gives the environment."""
+    (folder := tmp_path / "mirror").mkdir()
+    with serving(folder) as url:
+        packages = []
+        for name, kind in (("semcor", "md5"), ("wordnet", "sha256")):
+            content = Path(shutil.make_archive(folder / name, "zip", SENSES, name)).read_bytes()
+            key = "checksum" if kind == "md5" else "sha256_checksum"
+            packages.append(
+                f'<package id="{name}" subdir="corpora" unzip="0" url="{url}/{name}.zip"'
+                f' {key}="{hashlib.new(kind, content).hexdigest()}" />'
+            )
+        (folder / "index.xml").write_text(
+            f"<nltk_data><packages>{''.join(packages)}</packages><collections /></nltk_data>"
+        )
+        bare = dict.fromkeys(("HOME", "NLTK_DATA", "WNSEARCHDIR"), str(tmp_path / "nothing"))
+        cache = {"AMBISTORY_CACHE": str(tmp_path / "cache")}
+        yield bare | cache | {"AMBISTORY_NLTK_INDEX": f"{url}/index.xml"}
 
-    absent = nltk.corpus.util.LazyCorpusLoader(
-        "no_semcor_here", nltk.corpus.reader.SemcorCorpusReader
-    )
-    monkeypatch.setitem(vars(nltk.corpus), "semcor", absent)
-    with pytest.raises(UserError, match=r"python -m nltk\.downloader semcor"):
-        semcor.read_contests()
-    assert download.missing_corpora(settings_of(shipped_params(primed=[]))) == []
-    assert download.missing_corpora(settings_of(shipped_params())) == ["semcor"]
+
+def test_the_pipeline_downloads_semcor_and_wordnet_once(workspace, mirror, tmp_path):
+    workspace.set(primed=["dynaord"], **{"systems.dynaord.first_phase": PHASE, "data.senses": ""})
+    archive = tmp_path / "mirror/semcor.zip"
+    whole = archive.read_bytes()
+    archive.write_bytes(whole[:-9])
+    said = workspace.run("dvc", "repro", "senses", ok=False, **mirror).stderr
+    assert re.search("download failed: .*semcor.zip does not have the checksum", said)
+    archive.unlink()
+    said = workspace.run("python", "-m", "stages.senses", ok=False, **mirror).stderr
+    assert re.search("HTTPS_PROXY.*AMBISTORY_NLTK_INDEX.*NLTK_DATA", said)
+
+    archive.write_bytes(whole)
+    workspace.run("sh", "-c", "umask 002 && dvc repro senses", **mirror)
+    contests = read_stories(workspace / "data/senses/contests.parquet")
+    assert contests == [story for pair in read_own(SENSES) for story in pair]
+    (tmp_path / "mirror/index.xml").unlink()
+    workspace.run("python", "-m", "stages.senses", **mirror)
+
+
+def test_a_download_goes_through_the_users_proxy(tmp_path, monkeypatch):
     asked = []
-    monkeypatch.chdir(ROOT)
-    monkeypatch.setattr(subprocess, "run", lambda command, **_: asked.append(command))
-    with pytest.raises(UserError, match="download failed: nltk's semcor"):
-        download.main()
-    assert [(command[0], *command[-3:]) for command in asked] == [
-        (sys.executable, "nltk.downloader", "--exit-on-error", "semcor")
-    ]
+    with serving(tmp_path, asked) as proxy, serving(tmp_path) as origin:
+        monkeypatch.setenv("http_proxy", proxy)
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("AMBISTORY_NLTK_INDEX", f"{origin}/index.xml")
+        with pytest.raises(UserError, match="download failed"):
+            download("semcor", tmp_path / "semcor.zip")
+    assert asked == [f"{origin}/index.xml"]
 
 
 @pytest.mark.parametrize(

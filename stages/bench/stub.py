@@ -18,6 +18,7 @@ def completion(*tokens: Mapping[str, float], text: str | None = None) -> Json:
     content = [{**options[0], "top_logprobs": options} for options in ranked]
     message = {"role": "assistant", "content": text or "".join(next(iter(t)) for t in tokens)}
     return {
+        "model": "stub",
         "choices": [{"message": message, "logprobs": {"content": content} if content else None}],
         "usage": {"prompt_tokens": 100, "completion_tokens": 1},
     }

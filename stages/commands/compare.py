@@ -3,27 +3,44 @@
 import json
 from argparse import Namespace
 from dataclasses import asdict
+from pathlib import Path
 
+from ..core.errors import UserError
 from ..results.intervals import METRICS
-from ..results.scoring import Difference, compare
+from ..results.scoring import Comparison, Difference, compare
 
 
-def describe(found: Difference) -> str:
+def describe(found: Difference, scope: str) -> str:
     if found.difference is None:
         return "undefined: one side is constant, so it has no Spearman correlation"
-    if found.low is None:
+    if found.low is None or found.p is None:
         return f"{found.difference:+.4f}, with too few homonyms for an interval"
+    p = "p < 0.001" if found.p < 0.001 else f"p = {found.p:.3f}"
     return (
         f"{found.difference:+.4f}, 95% interval {found.low:+.4f} to {found.high:+.4f},"
-        f" p = {found.p:.3f}: B is {found.verdict}"
+        f" {p}: B is {found.verdict} {scope}"
     )
 
 
+def _compared(arguments: Namespace) -> Comparison:
+    if not arguments.gold:
+        from ..results.standing import Standing  # with DVC, which is slow to import
+
+        return Standing.of(Path()).compare(arguments.a, arguments.b, arguments.split or "dev")
+    if arguments.split:
+        raise UserError("--split is for a workspace's rows, and --gold for files: give one")
+    return compare(Path(arguments.a), Path(arguments.b), arguments.gold)
+
+
 def main(arguments: Namespace) -> None:
-    found = compare(arguments.a, arguments.b, arguments.gold)
+    found = _compared(arguments)
     if arguments.json:
         print(json.dumps(asdict(found)))
         return
     for metric in METRICS:
-        print(f"{metric:10}B - A = {describe(getattr(found, metric))}")
-    print("The intervals resample homonyms, and leave out variation between seeds.")
+        print(f"{metric:10}B - A = {describe(getattr(found, metric), found.scope)}")
+    if found.covers_seeds:
+        print("The intervals cover homonyms and seeds.")
+        return
+    known = "" if found.seed_sd is None else f", whose sd is {found.seed_sd:.4f} in combined"
+    print(f"The intervals resample homonyms, and leave out variation between seeds{known}.")

@@ -1,16 +1,13 @@
 """`ambistory export`"""
 
 import io
-import json
 import re
 from argparse import Namespace
-from contextlib import suppress
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from ..core.errors import UserError, warn
-from ..core.files import json_text, staged
 from ..html.drawing import NARROW, styled
 from ..html.figures import ablation_figure, overview, system_figures
 from ..html.tables import ablation_tables, against, leaderboard_tables
@@ -20,9 +17,7 @@ from ..results.rows import declared_rows, find_row
 from ..results.snapshot import Snapshot
 from ..results.splits import scored_splits
 from ..results.standing import Standing
-
-PROVENANCE = "provenance.json"
-OURS = re.compile(r"(figures/)?[\w-]+\.(tex|csv|pdf)")
+from .exported import write_export
 
 
 def chosen_names(arguments: Namespace, snapshot: Snapshot) -> list[str]:
@@ -36,18 +31,6 @@ def pdf_of(figure: Figure) -> bytes:
     file = io.BytesIO()
     figure.savefig(file, format="pdf", metadata={"CreationDate": None})
     return file.getvalue()
-
-
-def write_files(folder: Path, files: dict[str, bytes]) -> None:
-    """What the last export wrote here and this one does not is deleted, and nothing else."""
-    earlier: list[str] = []
-    with suppress(OSError, ValueError, KeyError):
-        earlier = json.loads((folder / PROVENANCE).read_bytes())["files"]
-    for name in set(filter(OURS.fullmatch, earlier)) - set(files):
-        (folder / name).unlink(missing_ok=True)
-    for name, content in files.items():
-        with staged(folder / name) as draft:
-            draft.write_bytes(content)
 
 
 def main(arguments: Namespace) -> None:
@@ -90,13 +73,12 @@ def main(arguments: Namespace) -> None:
     files |= {name + end: text.encode() for name in texts for end, text in texts[name].items()}
     provenance = {
         "sample": is_sample(snapshot),
-        "intervals": "95%, from resampling homonyms; differences also cover seeds, given several",
+        "intervals": "95%, from resampling homonyms; differences cover seeds, given three a side",
         "sha256": {split: found["sha256"] for split, found in snapshot.validation.items()},
         "systems": {entry.name: entry.run for entry in entries},
         "baseline": arguments.baseline,
         "ablations": [{"common": table.common, "reference": table.run} for table in tables],
         "left_out_as_stale": stale,
-        "files": sorted(files),
     }
-    write_files(arguments.dir, files | {PROVENANCE: json_text(provenance).encode()})
+    write_export(arguments.dir, files, provenance)
     print(arguments.dir)

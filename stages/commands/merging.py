@@ -10,9 +10,10 @@ from ruamel.yaml import YAML
 
 from ..core.errors import run
 from ..core.params import Params
-from ..results.rows import declared_rows
+from ..results.rows import Row, declared_rows
 from ..workspace import paths
-from ..workspace.settings import load_yaml, params_text
+from ..workspace.resolving import system_blocks
+from ..workspace.settings import ParamsDraft, load_yaml
 from .editing import drop_row
 
 ABSENT: Any = object()
@@ -53,17 +54,35 @@ def _drop_incomplete_additions(merged: Params, ours: Params) -> None:
             drop_row(merged, row)
 
 
+def colliding_rows(base: Params, ours: Params, theirs: Params) -> list[Row]:
+    """The release's new rows whose names the user has taken, and those that are built on them."""
+    before, blocks = declared_rows(base), system_blocks(theirs)
+    taken = {name.lower() for name in declared_rows(ours) if name not in before}
+    added = [row for row in declared_rows(theirs).values() if row.name not in before]
+
+    def collides(row: Row) -> bool:
+        sources = {*row.parents, blocks.get(row.name, {}).get("extends")}
+        built_on = [other for other in added if other.name in sources]
+        if row.kind != "calibrated" and row.name.lower() in taken:
+            return True
+        return any(map(collides, built_on))
+
+    return list(filter(collides, added))
+
+
 def merged_text(texts: list[str], name: str, winner: int) -> str:
     """The user's comments stay in params.yaml; the release's anchors, in dvc.yaml."""
     sides = [load_yaml(text, name) for text in texts]
     if name == paths.PARAMS.name:
+        for row in colliding_rows(*sides):
+            drop_row(sides[THEIRS], row)
         for section in sides[OURS].keys() & sides[THEIRS].keys() - sides[BASE].keys():
             if isinstance(sides[OURS][section], dict):  # both have added it, each for its own rows
                 sides[BASE][section] = {}
-        target = load_yaml(texts[OURS], name, keep_layout=True)
-        merge_into(target, sides, winner, depth=sys.maxsize)
-        _drop_incomplete_additions(target, sides[OURS])
-        return params_text(target)
+        draft = ParamsDraft(texts[OURS])
+        merge_into(draft.params, sides, winner, depth=sys.maxsize)
+        _drop_incomplete_additions(draft.params, sides[OURS])
+        return draft.text()
     target = load_yaml(texts[THEIRS], name, keep_layout=True)
     merge_into(target, sides, winner, depth=2)  # a stage is taken whole
     yaml, text = YAML(), io.StringIO()

@@ -1,5 +1,6 @@
 """`ambistory upgrade`: a three-way merge of the installed release's files, through git."""
 
+import os
 import shlex
 import sys
 import tempfile
@@ -8,11 +9,12 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from ..core.errors import UserError
+from ..core.errors import UserError, first_few, warn
 from ..results.snapshot import Snapshot
 from ..workspace.git import git, try_git
 from ..workspace.release import version
 from ..workspace.starter import RELEASED, SAMPLE, STARTED, write_starter
+from .merging import colliding_rows
 
 HERE = Path()
 
@@ -41,6 +43,24 @@ def commit_release(base: str, scratch: Path) -> str | None:
     if (tree := git(files, "write-tree", env=env)) == git(HERE, "rev-parse", f"{base}^{{tree}}"):
         return None
     return git(HERE, "commit-tree", tree, "-p", base, "-m", f"{RELEASED} {version()}")
+
+
+def refuse_overwriting(base: str, commit: str) -> None:
+    """git would silently replace an ignored file that stands where the release adds one."""
+    changed = git(
+        HERE, "diff", "--name-only", "--no-renames", "--diff-filter=d", "-z", base, commit
+    )
+    tracked = set(git(HERE, "ls-files", "-z").split("\0"))
+    in_the_way = set()
+    for file in map(Path, filter(None, changed.split("\0"))):
+        # A file may also stand where the release has a folder.
+        places = [file, *(folder for folder in file.parents if not folder.is_dir())]
+        in_the_way |= {place.as_posix() for place in places if os.path.lexists(place)} - tracked
+    if in_the_way:
+        raise UserError(
+            "the release has files where you have some that git ignores. Move yours away first:"
+            f" {first_few(sorted(in_the_way), most=20)}"
+        )
 
 
 def merge(commit: str, scratch: Path) -> None:
@@ -76,5 +96,9 @@ def main(arguments: Namespace) -> None:
         if not (commit := commit_release(base, Path(scratch))):
             print(f"this workspace is already at {version()}")
             return
+        refuse_overwriting(base, commit)
+        if left_out := colliding_rows(*(Snapshot(at).params for at in (base, "HEAD", commit))):
+            names = ", ".join(row.name for row in left_out)
+            warn(f"rows of your own keep their names, so the release's are left out: {names}")
         merge(commit, Path(scratch))
-    print(f"upgraded from {old} to {version()}: read CHANGELOG.md, and run `ambistory update`")
+    print(f"upgraded from {old} to {version()}: read CHANGELOG.md, then run `ambistory verify`")

@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from .errors import UserError
 
 Predictions = dict[str, float]  # by id
+# Of a prediction or a weight. It allows any real scale, and no sum or square of them overflows.
+LARGEST = 10**6
 
 
 def rounded(ratings: Sequence[float], rows: Sequence[str]) -> list[float]:
@@ -14,7 +16,7 @@ def rounded(ratings: Sequence[float], rows: Sequence[str]) -> list[float]:
     if len(rows) != len(ratings):
         raise UserError(f"the system gave {len(ratings)} ratings for {len(rows)} rows")
     for row, rating in zip(rows, ratings, strict=True):
-        if not math.isfinite(rating):
+        if not math.isfinite(rating) or abs(rating) > LARGEST:
             raise UserError(f"the system rated row {row} as {rating}")
     return [round(float(rating), 6) for rating in ratings]
 

@@ -51,7 +51,7 @@ def board_of(entries: list[Entry], splits: dict[str, Split]) -> Board:
         known = KINDS.get(entry.row.kind) or FAMILIES.get(family, (family, "this workspace's"))
         return known if entry.ranked else APART
 
-    scored = [e for e in entries if e.ranked and e.scores["dev"]["combined"].value is not None]
+    scored = [e for e in entries if e.ranked and e.means["dev"]["combined"].value is not None]
     best = scored[0] if scored else None
     runner_up = next((e for e in scored if system_of(e) != system_of(scored[0])), None)
     lead = {s: best.minus(runner_up, split) for s, split in splits.items() if best and runner_up}

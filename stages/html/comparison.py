@@ -19,19 +19,19 @@ PHRASES = {
 }
 
 
+def _named(change: Change) -> str:
+    if change.difference.low is None:
+        return change.name
+    return f"{change.name} ({number(change.difference.value, True)} {change.scope})"
+
+
 def sentence_of(changes: Sequence[Change], has_base: bool) -> str:
     if not has_base:
         return "There are no base results to compare with."
     clauses = []
     for verdict, phrases in PHRASES.items():
-        if found := [change for change in changes if change.verdict.startswith(verdict)]:
-            names = [
-                change.name
-                + f" ({number(change.difference.value, True)})"
-                * (change.difference.low is not None)
-                for change in found
-            ]
-            clauses.append(f"{first_few(names, most=3)} {phrases[len(found) > 1]}")
+        if names := [_named(change) for change in changes if change.verdict.startswith(verdict)]:
+            clauses.append(f"{first_few(names, most=3)} {phrases[len(names) > 1]}")
     if all(change.verdict == UNTOUCHED for change in changes):
         return "No system was rerun."
     return f"On dev, {'; '.join(clauses)}."

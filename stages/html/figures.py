@@ -28,7 +28,7 @@ def overview(entries: Sequence[Entry], splits: Sequence[str], width: float) -> F
     rows = {
         entry.name: found
         for entry in entries
-        if (found := {s: entry.scores[s]["combined"] for s in splits if s in entry.scores})
+        if (found := {s: entry.means[s]["combined"] for s in splits if s in entry.means})
         and any(estimate.value is not None for estimate in found.values())
     }
     published = [e for e in entries if e.name in rows and "test" in splits]

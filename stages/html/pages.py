@@ -36,7 +36,7 @@ def costs_of(entries: list[Entry], snapshot: Snapshot) -> dict[str, tuple[float,
     for entry in (entry for entry in entries if entry.ranked):
         first_phase = snapshot.json(paths.record(entry.name, "pretraining"))
         minutes = training_minutes(entry.run, sizes, first_phase)
-        if minutes and (score := entry.scores["dev"]["combined"].value) is not None:
+        if minutes and (score := entry.means["dev"]["combined"].value) is not None:
             costs[entry.name] = minutes, score
     return costs
 

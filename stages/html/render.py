@@ -9,10 +9,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from ruamel.yaml import YAML
 
-from ..results.intervals import Estimate
+from ..results.intervals import Estimate, Spread
 
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "−": "$-$", "–": "--"}
+LATEX |= {"±": r"$\pm$", "†": r"$\dagger$", "‡": r"$\ddagger$"}
 LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 
 
@@ -27,6 +28,11 @@ def interval(estimate: Estimate, signed: bool = False) -> str:
     if estimate.low is None:
         return ""
     return f"{number(estimate.low, signed)} to {number(estimate.high, signed)}"
+
+
+def plus_minus(seeds: Spread | None) -> str:
+    """What follows the mean of a row that has several seeds."""
+    return f" ± {number(seeds.sd)}" if seeds and seeds.sd is not None else ""
 
 
 def escape_markdown(value: object) -> str:
@@ -69,6 +75,7 @@ def render(template: str, **values: Any) -> str:
     environment.filters |= {
         "number": number,
         "interval": interval,
+        "plus_minus": plus_minus,
         "yaml": as_yaml,
         "fenced": fenced,
     }

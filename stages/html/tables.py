@@ -1,31 +1,43 @@
 """Tables for a paper: LaTeX that fits an ACL column, and CSV with every figure."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from markupsafe import Markup
 
 from ..core.spreadsheets import delimited
 from ..results.ablation import Ablation
-from ..results.intervals import Estimate, holm
+from ..results.intervals import Estimate, Pairing, Spread, holm
 from ..results.leaderboard import Entry
 from ..results.splits import Split
 from .render import escape_latex, number, render
 
 MARKS = {0.01: "**", 0.05: "*"}
 TITLES = {"spearman": Markup(r"$\rho$"), "accuracy": "Acc.", "combined": "Combined"}
-Tests = dict[tuple[str, str], tuple[Estimate, float]]  # by row and split, with the corrected p
+
+
+@dataclass(frozen=True)
+class AgainstBaseline:
+    difference: Estimate
+    pairing: Pairing
+    p: float  # corrected for all of the table's comparisons
+
+
+Tests = dict[tuple[str, str], AgainstBaseline]  # by row and split
 
 
 def against(baseline: Entry, entries: Sequence[Entry], splits: dict[str, Split]) -> Tests:
-    found = {
-        (entry.name, name): entry.minus(baseline, split)
-        for entry in entries
-        for name, split in splits.items()
-        if entry is not baseline
+    pairs = [(e, split) for e in entries for split in splits.values() if e is not baseline]
+    found = {pair: pair[0].minus(baseline, pair[1]) for pair in pairs}
+    tested = {pair: estimate.p for pair, estimate in found.items() if estimate.p is not None}
+    return {
+        (entry.name, split.name): AgainstBaseline(
+            found[entry, split], entry.pairing(baseline, split), p
+        )
+        for (entry, split), p in zip(tested, holm([*tested.values()]), strict=True)
     }
-    tested = {key: estimate.p for key, estimate in found.items() if estimate.p is not None}
-    return {key: (found[key], p) for key, p in zip(tested, holm([*tested.values()]), strict=True)}
 
 
 def _csv(lines: Sequence[dict[str, Any]]) -> str:
@@ -46,51 +58,89 @@ def _interval(found: Estimate, signed: bool = False) -> Markup:
     return Markup(rf"{{\scriptsize [{low},\,{high}]}}")
 
 
+def _marked_name(entry: Entry) -> Markup:
+    marks = r"\dagger" * bool(entry.outside_data) + r"\ddagger" * entry.reads_other_rows
+    return _name(entry.name) + Markup(f"$^{{{marks}}}$" if marks else "")
+
+
+def _with_sd(mean: str, seeds: Spread | None) -> Markup:
+    """The sd goes below, since a column of a paper has no room for it beside the mean."""
+    if not seeds or seeds.sd is None:
+        return Markup(mean)
+    sd = rf"{{\scriptsize $\pm${number(seeds.sd).removeprefix('0')}}}"
+    return Markup(rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{mean}\\[-2pt]{sd}\end{{tabular}}")
+
+
+def _footnotes(entries: Sequence[Entry], baseline: Entry | None, tests: Tests) -> list[str]:
+    notes = ["Brackets hold 95% intervals from resampling homonyms."]
+    for entry in entries:
+        if seeds := next(iter(entry.seeds.values()), None):
+            notes.append(f"{entry.name}: the mean ± sd of {len(seeds.seeds)} seeds.")
+    if outside := {name for entry in entries for name in entry.outside_data}:
+        notes.append(f"† Uses outside data ({', '.join(sorted(outside))}).")
+    if any(entry.reads_other_rows for entry in entries):
+        notes.append("‡ Uses other rows' text.")
+    if baseline:
+        by_scope: dict[str, dict[str, None]] = defaultdict(dict)
+        for (name, _), test in tests.items():
+            by_scope[test.pairing.scope][name] = None
+        scopes = [f"{scope} for {', '.join(names)}" for scope, names in by_scope.items()]
+        notes.append(
+            f"* p < 0.05 and ** p < 0.01 against {baseline.name}, by a paired bootstrap with Holm's"
+            f" correction for {len(tests)} comparison{'s' * (len(tests) != 1)}:"
+            f" {'; '.join(scopes if len(scopes) > 1 else by_scope)}."
+        )
+    return notes
+
+
+def _leaderboard_line(entry: Entry, splits: Sequence[str], tests: Tests) -> dict[str, Any]:
+    """The columns that are named for a metric are of the row's own model."""
+    columns = {"system": entry.name, "profile": entry.run.get("profile")}
+    for split in splits:
+        for metric in TITLES:
+            found = entry.scores.get(split, {}).get(metric, Estimate(None))
+            columns |= found.columns(f"{split}_{metric}")
+        if test := tests.get((entry.name, split)):
+            columns |= test.difference.columns(f"{split}_difference")
+            columns[f"{split}_difference_seeds"] = test.pairing.seeds
+            columns[f"{split}_p_holm"] = test.p
+    columns |= {k: v for k, v in entry.seed_columns.items() if k.startswith(tuple(splits))}
+    theirs = entry.published and entry.published.combined
+    return columns | {"published_test_combined": theirs, "notes": "; ".join(entry.notes)}
+
+
 def leaderboard_tables(
     entries: Sequence[Entry], splits: Sequence[str], baseline: Entry | None, tests: Tests
 ) -> dict[str, str]:
     """By suffix. One split leaves room for ρ and accuracy beside the combined score."""
     metrics = list(TITLES) if len(splits) == 1 else ["combined"]
+    # Bold is only among rows that can be chosen, if there are any.
+    rivals = [entry for entry in entries if entry.ranked] or entries
 
     def found(entry: Entry, split: str, metric: str) -> Estimate:
-        return entry.scores.get(split, {}).get(metric, Estimate(None))
+        return entry.means.get(split, {}).get(metric, Estimate(None))
+
+    def score_cell(entry: Entry, split: str, metric: str) -> Markup:
+        value = found(entry, split, metric).value
+        values = [x for e in rivals if (x := found(e, split, metric).value) is not None]
+        text = escape_latex(number(value))
+        if len(values) > 1 and entry in rivals and number(value) == number(max(values)):
+            text = rf"\textbf{{{text}}}"
+        if metric != "combined":
+            return Markup(text)
+        if test := tests.get((entry.name, split)):
+            mark = next((mark for level, mark in MARKS.items() if test.p < level), "")
+            text += rf"\rlap{{$^{{{mark}}}$}}" if mark else ""
+        return _with_sd(text, entry.seeds.get(split))
 
     def cells(entry: Entry) -> Iterator[Markup]:
-        yield _name(entry.name)
+        yield _marked_name(entry)
         for split in splits:
-            for metric in metrics:
-                value = found(entry, split, metric).value
-                # Only among rows that can be chosen, if there are any.
-                rivals = [other for other in entries if other.ranked] or entries
-                values = [x for e in rivals if (x := found(e, split, metric).value) is not None]
-                text = escape_latex(number(value))
-                if len(values) > 1 and entry in rivals and number(value) == number(max(values)):
-                    text = rf"\textbf{{{text}}}"
-                if metric == "combined" and (test := tests.get((entry.name, split))):
-                    mark = next((mark for level, mark in MARKS.items() if test[1] < level), "")
-                    text += rf"\rlap{{$^{{{mark}}}$}}" * bool(mark)
-                yield Markup(text)
+            yield from (score_cell(entry, split, metric) for metric in metrics)
             yield _interval(found(entry, split, "combined"))
-
-    def line(entry: Entry) -> dict[str, Any]:
-        columns = {"system": entry.name, "profile": entry.run.get("profile")}
-        for split in splits:
-            for metric in TITLES:
-                columns |= found(entry, split, metric).columns(f"{split}_{metric}")
-            if test := tests.get((entry.name, split)):
-                columns |= test[0].columns(f"{split}_difference") | {f"{split}_p_holm": test[1]}
-        columns |= {k: v for k, v in entry.seed_columns.items() if k.startswith(tuple(splits))}
-        theirs = entry.published and entry.published.combined
-        return columns | {"published_test_combined": theirs, "notes": "; ".join(entry.notes)}
 
     titles = [TITLES[m] for m in metrics[:-1]]
     titles += [Markup(rf"\multicolumn{{2}}{{c}}{{{s.title()} combined}}") for s in splits]
-    notes = ["Brackets hold 95% intervals from resampling homonyms."]
-    if baseline:
-        notes.append(
-            f"* p < 0.05 and ** p < 0.01 against {baseline.name}, by a paired bootstrap with Holm's"
-            f" correction for {len(tests)} comparison{'s' * (len(tests) != 1)}."
-        )
     blocks = [[[*cells(e)] for e in entries if e.ranked == ranked] for ranked in (True, False)]
     tex = render(
         "table.tex",
@@ -98,9 +148,9 @@ def leaderboard_tables(
         plain=len(metrics) - 1,
         pairs=len(splits),
         blocks=filter(None, blocks),
-        notes=notes,
+        notes=_footnotes(entries, baseline, tests),
     )
-    return {".tex": tex, ".csv": _csv(list(map(line, entries)))}
+    return {".tex": tex, ".csv": _csv([_leaderboard_line(e, splits, tests) for e in entries])}
 
 
 def ablation_tables(table: Ablation, splits: Sequence[str]) -> dict[str, str]:
@@ -115,13 +165,13 @@ def ablation_tables(table: Ablation, splits: Sequence[str]) -> dict[str, str]:
                 f"{split}_sd": setting.scores[split].sd,
             }
             if split in setting.difference:
-                line[f"{split}_reference"] = setting.against[split][0].mean
+                line[f"{split}_reference"] = setting.against[split].before.mean
                 line |= setting.difference[split].columns(f"{split}_difference")
         lines.append(
             line | {"published_test_combined": setting.published and setting.published.combined}
         )
         gap = setting.difference.get(last, Estimate(None))
-        mean = number(line.get(f"{last}_mean"))
+        mean = _with_sd(escape_latex(number(line.get(f"{last}_mean"))), setting.scores.get(last))
         rows.append(
             [
                 _name(setting.name),
@@ -133,7 +183,8 @@ def ablation_tables(table: Ablation, splits: Sequence[str]) -> dict[str, str]:
         )
     header = ["Setting", Markup("$n$"), last.title(), Markup(r"\multicolumn{2}{c}{Difference}")]
     note = (
-        f"Means over n seeds. Differences are from {table.reference}, at the seeds that both have."
+        f"Means ± sd over n seeds. Differences are from {table.reference}, at the seeds that both"
+        " have. Their 95% intervals cover seeds only where both have three or more."
     )
     tex = render("table.tex", header=header, plain=2, pairs=1, blocks=[rows], notes=[note])
     return {".tex": tex, ".csv": _csv(lines)}

@@ -54,7 +54,8 @@ def unread_columns(records: Records, indexes: set[str]) -> list[str]:
     unread = [column for column in records.headings if column not in KNOWN | indexes]
     present = {column for record in records.rows for column in record.fields}
     if missing := [column for column in REQUIRED_TEXT if column not in present]:
-        held = first_few([shown(records, column) for column in records.headings], most=20)
+        keys = [f"{key!r:.40}" for key in records.bare_keys]
+        held = first_few(keys or [shown(records, column) for column in records.headings], most=20)
         raise UserError(
             f"{records.name}: these fields are missing: {', '.join(missing)}. It has {held}"
         )

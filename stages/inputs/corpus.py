@@ -6,7 +6,7 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.stories import TEXT_FIELDS, Story
+from ..core.stories import TEXT_FIELDS, Story, letters_of
 from .columns import LABELS, OPTIONAL_TEXT, REQUIRED_TEXT, row_ids, unread_columns
 from .records import read_records
 from .rows import Records
@@ -111,4 +111,4 @@ def mean_and_sd(choices: list[float]) -> tuple[float, float]:
 
 def story_key(row: Row) -> str:
     """What the rows of one set-up share, whatever their case, spacing and punctuation."""
-    return re.sub(r"[\W_]+", "", f"{row['precontext']}{row['sentence']}".casefold())
+    return letters_of(f"{row['precontext']}{row['sentence']}")

@@ -61,6 +61,8 @@ def from_document(records: Records, document: list[Any] | Mapping[Any, Any]) -> 
         _from_columns(records, document)
     else:
         _refuse_repeated_ids(records, document)
+        if not any(objects):
+            records.bare_keys = [str(key) for key in document]
         for key, row in document.items():
             _add(records, f"row {key}", row if any(objects) else {"prediction": row}, key)
     return records
@@ -115,7 +117,7 @@ def _add(records: Records, place: str, row: object, key: object = None) -> None:
         if (inner := as_id(fields.pop("id", None))) not in (None, as_id(key)):
             raise UserError(
                 f"{records.name}: the row under the key {key!r:.40} has the id {inner!r:.40}:"
-                " make the two agree, or save the rows as an array"
+                " make each row's `id` its key, or delete the `id` fields"
             )
         fields = {"id": key, **fields}
     records.rows.append(Record(place, fields))

@@ -8,6 +8,7 @@ from ..core.errors import UserError
 
 MAX_BYTES = 512 * 2**20
 MAX_ROWS = 250_000
+MAX_COLUMNS = 1000
 MAX_NESTING = 32
 MAX_CELLS = MAX_BYTES // 8  # of a sheet, which stores only those that hold something
 # A spreadsheet may follow its rows with a million empty ones, and a cell may hold line ends.
@@ -23,6 +24,10 @@ def too_large(name: object) -> UserError:
 
 def too_long(name: object) -> UserError:
     return UserError(f"{name}: longer than the limit of {MAX_ROWS:,} rows")
+
+
+def too_wide(name: object) -> UserError:
+    return UserError(f"{name}: wider than the limit of {MAX_COLUMNS:,} columns")
 
 
 def too_deep(name: object) -> UserError:

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ..core.errors import UserError, first_few, warn
+from ..core.metrics import spearman
+from ..core.submission import LARGEST
 from .columns import shown
 from .gold import Gold
 from .records import read_records
@@ -12,10 +14,15 @@ from .values import as_id, as_number
 
 VALUE_KEYS = ("prediction", "pred", "predictions", "predicted", "rating", "score")
 SPLIT_SIZES = {2280: "train", 588: "dev", 930: "test"}
+# The annotators' own noise caps ρ near 0.91. With fewer rows, luck can pass that.
+IMPOSSIBLE_SPEARMAN, FULL_SPLIT = 0.95, 200
 
 
-def read_predictions(source: object, gold: Gold) -> list[float]:
-    """One value per gold row, in the gold's order."""
+def read_predictions(source: object, gold: Gold, refuse_gold: bool = False) -> list[float]:
+    """One value per gold row, in the gold's order.
+
+    Values that can only be the human ratings get a warning, or with `refuse_gold` an error.
+    """
     records = read_records(source, "the predictions")
     id_key, value_key = _keys(records)
     wanted = gold.ids if id_key == "id" else gold.sample_ids
@@ -40,6 +47,8 @@ def read_predictions(source: object, gold: Gold) -> list[float]:
             faults["rows have the sample_id of another row"].append(record.place)
         if (value := as_number(written)) is None:
             faults["values are not finite numbers"].append(f"{written!r:.40} ({record.place})")
+        elif abs(value) > LARGEST:
+            faults[f"values are beyond ±{LARGEST:,}"].append(f"{value:g} ({record.place})")
         else:
             values[row_id] = value
     for row_id, found in places.items():
@@ -58,7 +67,22 @@ def read_predictions(source: object, gold: Gold) -> list[float]:
             f"{records.name}: {len(outside)} values lie outside 1-5, and are scored as they are"
             f" ({first_few([places[row_id][0] for row_id in outside])})"
         )
-    return [values[row_id] for row_id in wanted]
+    ratings = [values[row_id] for row_id in wanted]
+    if suspicion := _likeness_to_gold(ratings, gold):
+        if refuse_gold:
+            raise UserError(f"{records.name}: {suspicion}. A row would publish them.")
+        warn(f"{records.name}: {suspicion}")
+    return ratings
+
+
+def _likeness_to_gold(ratings: list[float], gold: Gold) -> str | None:
+    rho = spearman(ratings, [label.average for label in gold.labels])
+    if len(ratings) < FULL_SPLIT or rho is None or rho <= IMPOSSIBLE_SPEARMAN:
+        return None
+    return (
+        f"these look like the human ratings, not like predictions: ρ is {rho:.3f}, and the"
+        " annotators' noise lets no system pass about 0.91"
+    )
 
 
 def _keys(records: Records) -> tuple[str, str]:

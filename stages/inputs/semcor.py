@@ -9,6 +9,7 @@ from typing import Any
 
 from ..core.errors import UserError
 from ..core.stories import Story
+from .nltk_corpora import corpus_root
 from .wordnet import open_wordnet
 
 FILES = r"brown./tagfiles/br-.*\.xml"
@@ -35,13 +36,7 @@ def open_semcor(folder: Path | None = None) -> Any:
             )
         nltk.data.path.append(root := str(folder.resolve()))
     else:
-        try:
-            root = nltk.corpus.semcor.root
-        except LookupError:
-            raise UserError(
-                "SemCor is missing. Download it with `python -m nltk.downloader semcor`, or set"
-                " NLTK_DATA to a folder that has corpora/semcor, which only you can write to."
-            ) from None
+        root = corpus_root("semcor")
     return SemcorCorpusReader(root, FILES, SenseKeys())
 
 
@@ -69,7 +64,7 @@ def _definition(sense: Any) -> str:
 def read_contests(folder: Path | None = None) -> list[tuple[Story, Story]]:
     """The tagged sense and its rival, shuffled, so that the first of them are a fair sample.
 
-    `folder` holds semcor/ and wordnet/. Without it, they are the installed ones.
+    `folder` holds semcor/ and wordnet/. Without it, they are installed or downloaded.
     """
     from nltk.tokenize.treebank import TreebankWordDetokenizer
 

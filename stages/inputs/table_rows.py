@@ -10,7 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.errors import UserError, first_few
 from .container import TITLE_ROWS
-from .limits import MAX_BYTES, MAX_CELLS, MAX_LINES, MAX_ROWS, too_large, too_long
+from .limits import (
+    MAX_BYTES,
+    MAX_CELLS,
+    MAX_COLUMNS,
+    MAX_LINES,
+    MAX_ROWS,
+    too_large,
+    too_long,
+    too_wide,
+)
 from .rows import HEADER_WORDS, Record, Records, column_name
 from .values import is_blank, text_lines
 
@@ -81,6 +90,8 @@ def read_parquet(name: str, data: bytes) -> Records:
         file = pq.ParquetFile(io.BytesIO(data))
         if file.metadata.num_rows > MAX_ROWS:
             raise too_long(name)
+        if file.metadata.num_columns > MAX_COLUMNS:
+            raise too_wide(name)
         size = 0
         for batch in file.iter_batches(64):  # a value stored once can fill every row
             if (size := size + batch.nbytes) > MAX_BYTES:
@@ -95,6 +106,8 @@ def from_frame(records: Records, frame: "pd.DataFrame") -> Records:
     """Its index is a column too, as `to_csv` writes it, unless it only counts the rows."""
     if len(frame) > MAX_ROWS:
         raise too_long(records.name)
+    if len(frame.columns) > MAX_COLUMNS:
+        raise too_wide(records.name)
     headings, values = list(frame.columns), frame.astype(object).where(frame.notna(), None)
     table = [[x.tolist() if hasattr(x, "tolist") else x for x in row] for row in values.to_numpy()]
     for level, title in enumerate(frame.index.names):
@@ -152,7 +165,7 @@ def _from_cells(
     place, headings = next(rows, ("", []))
     headings = ["" if heading is None else heading for heading in headings]
     while headings and is_blank(headings[-1]):
-        headings = headings[:-1]
+        headings.pop()
     columns, names = records.columns(place, headings), [column_name(str(h)) for h in headings]
     for place, cells in rows:
         if gaps and all(map(is_blank, cells)):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import UserError
+from .nltk_corpora import corpus_root
 
 MAX_SYNONYMS = 4
 DEBIAN_WORDNET = "/usr/share/wordnet"
@@ -21,7 +22,7 @@ def open_wordnet(given: Path | None = None) -> Any:
     import nltk
     from nltk.corpus.reader.wordnet import WordNetCorpusReader
 
-    class Installed(WordNetCorpusReader):  # type: ignore[misc]
+    class Reader(WordNetCorpusReader):  # type: ignore[misc]
         def open(self, file: str) -> Any:
             # Debian ships no `lexnames`. The reader wants its numbering, and we never show a name.
             if file == "lexnames":
@@ -35,17 +36,11 @@ def open_wordnet(given: Path | None = None) -> Any:
     if given and not (folder / "index.noun").is_file():
         raise UserError(f"{given} is not in WordNet's format: it has no index.noun")
     if (folder / "index.noun").is_file():
-        nltk.data.path.append(str(folder))
-        with warnings.catch_warnings(action="ignore"):  # about multilingual data
-            return Installed(str(folder), None)
-    try:
-        nltk.corpus.wordnet.ensure_loaded()
-    except LookupError:
-        raise UserError(
-            "WordNet is missing. Either download it with `python -m nltk.downloader wordnet`, or"
-            " install a copy (`apt install wordnet-base`, or set WNSEARCHDIR to its folder)."
-        ) from None
-    return nltk.corpus.wordnet
+        nltk.data.path.append(root := str(folder))
+    else:
+        root = corpus_root("wordnet")
+    with warnings.catch_warnings(action="ignore"):  # about multilingual data
+        return Reader(root, None)
 
 
 def look_up(homonym: str) -> list[str]:

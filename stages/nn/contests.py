@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from ..core.stories import Label, Labelled, Story, contests
+from ..core.stories import Label, Labelled, Story, contests, spelt_alike
 from .batching import map_batches
 from .loop import Outcome, Progress
 from .ordinal import STEADY, CoralHead, coral_ratings, hybrid_loss
@@ -88,6 +88,7 @@ class Contests:
     use_rivals: bool
 
     def of(self, stories: Sequence[Story], labels: Sequence[Label] = ()) -> list[Contest]:
+        stories = spelt_alike(stories)
         return [
             Contest(
                 group,

@@ -2,9 +2,9 @@
 
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -12,12 +12,35 @@ from typing import Protocol
 from ..core.errors import UserError
 from ..core.files import digest
 from ..core.progress import chunks, progress_bar
-from .answers import Reply, expected_rating, stated_rating
+from .answers import NoRating, Reply, expected_rating, stated_rating
 from .cache import ReplyCache
+
+RATE_LIMIT_SECONDS = (
+    2,
+    4,
+    8,
+    16,
+    32,
+    32,
+)  # between tries: longer in all than a limit by the minute
+FAULT_SECONDS = 1
+
+
+class Fault(Exception):
+    """A request failed, and another would too."""
+
+
+class PassingFault(Fault):
+    """A request failed, and another may not."""
+
+
+class RateLimited(Fault):
+    """A request came too soon."""
 
 
 class Backend(Protocol):
     name: str
+    model: object  # what `ambistory reask` forgets the replies of
     identity: object  # all but the question that decides a reply
     batch: int
     concurrency: int
@@ -37,60 +60,100 @@ class Question:
     row: str = field(compare=False)  # how an error names it
 
 
+def pause(seconds: float, stopped: threading.Event) -> None:
+    stopped.wait(seconds)
+
+
 @dataclass(frozen=True)
 class Asker:
     name: str
     backend: Backend
     cache_file: Path
 
-    def key(self, question: Question) -> str:
-        return digest([self.backend.identity, question.text, question.sample])
-
-    def rating(self, question: Question, reply: Reply) -> float | None:
+    def rating(self, question: Question, reply: Reply) -> float:
+        """Raises `NoRating` for a reply that holds none."""
         return (stated_rating if self.backend.sampled else expected_rating)(reply, question.scale)
 
     def replies(self, questions: Sequence[Question]) -> dict[Question, Reply]:
         """One that holds a rating, for each distinct question."""
-        with closing(ReplyCache(self.cache_file)) as cache:
-            kept = {question: cache.get(self.key(question)) for question in questions}
-            found = {q: reply for q, reply in kept.items() if reply and self.rating(q, reply)}
-            if missing := [question for question in kept if question not in found]:
+        with closing(ReplyCache(self.cache_file, self.backend.model)) as cache:
+            distinct, found = list(dict.fromkeys(questions)), {}
+            for question in distinct:
+                with suppress(NoRating):
+                    if reply := cache.get(self._key(question)):
+                        self.rating(question, reply)
+                        found[question] = reply
+            if missing := [question for question in distinct if question not in found]:
                 print(
                     f"{self.name}: sending {len(missing)} requests to {self.backend.name};"
                     f" {len(found)} more are cached",
                     file=sys.stderr,
                 )
-                new = self._send(missing, cache)
+                new = self._send(missing, cache, replying_models(found.values()))
                 print(f"{self.name}: they used {tokens_used(new)}", file=sys.stderr)
                 found |= new
         return found
 
-    def _send(self, questions: list[Question], cache: ReplyCache) -> dict[Question, Reply]:
-        backend, found, stopped = self.backend, {}, threading.Event()
+    def require_one_model(self, models: Iterable[str]) -> None:
+        if len(names := sorted(set(models))) > 1:
+            raise UserError(
+                f"{self.name}: the replies from {self.backend.name} are from more than one model"
+                f" ({', '.join(f'{name!r:.80}' for name in names)}). To ask the present one for"
+                f" all of them, run `ambistory reask {self.name}` in its workspace."
+            )
 
-        def answer(batch: Sequence[Question]) -> None:
-            for attempt in range(1, backend.attempts + 1):
-                if stopped.is_set() or not batch:
-                    return
-                replies = dict(zip(batch, backend.ask([q.text for q in batch]), strict=True))
-                for question, reply in replies.items():
-                    if self.rating(question, reply):
-                        cache.put(self.key(question), reply)
-                        found[question] = reply
-                batch = [question for question in batch if question not in found]
-                if batch and attempt == backend.attempts:
-                    raise UserError(
-                        f"{self.name}: no rating ({batch[0].scale}) for {batch[0].row}, asked"
-                        f" {attempt} time(s). It answered {replies[batch[0]]['text'][:200]!r}"
-                    )
+    def _key(self, question: Question) -> str:
+        return digest([self.backend.identity, question.text, question.sample])
 
-        def answer_or_stop(batch: Sequence[Question]) -> int:
+    def _answer(
+        self, batch: Sequence[Question], cache: ReplyCache, stopped: threading.Event
+    ) -> dict[Question, Reply]:
+        """Ask until each has a rating, or until the attempts run out."""
+        found: dict[Question, Reply] = {}
+        waits, attempts = list(RATE_LIMIT_SECONDS), 0
+        while not stopped.is_set() and (pending := [q for q in batch if q not in found]):
+            attempts += 1
             try:
-                answer(batch)
+                replies = self.backend.ask([question.text for question in pending])
+            except Fault as fault:
+                if isinstance(fault, RateLimited) and waits:
+                    attempts -= 1
+                    pause(waits.pop(0), stopped)
+                elif isinstance(fault, PassingFault) and attempts < self.backend.attempts:
+                    pause(FAULT_SECONDS * attempts, stopped)
+                else:
+                    raise UserError(f"{self.name}: for {pending[0].row}, {fault}") from None
+                continue
+            for question, reply in zip(pending, replies, strict=True):
+                try:
+                    self.rating(question, reply)
+                except NoRating as cause:
+                    if attempts >= self.backend.attempts:
+                        raise UserError(
+                            f"{self.name}: no rating ({question.scale}) for {question.row}, asked"
+                            f" {attempts} time(s). The reply was {reply.text[:200]!r}: {cause}"
+                        ) from None
+                else:
+                    cache.put(self._key(question), reply)
+                    found[question] = reply
+        return found
+
+    def _send(
+        self, questions: list[Question], cache: ReplyCache, models: set[str]
+    ) -> dict[Question, Reply]:
+        """`models` gave the cached replies. It stops at once if another one replies."""
+        backend, stopped = self.backend, threading.Event()
+        found: dict[Question, Reply] = {}
+
+        def answer_or_stop(batch: Sequence[Question]) -> dict[Question, Reply]:
+            try:
+                replies = self._answer(batch, cache, stopped)
+                models.update(replying_models(replies.values()))
+                self.require_one_model(models.copy())
             except BaseException:
                 stopped.set()
                 raise
-            return len(batch)
+            return replies
 
         ordered = sorted(questions, key=lambda q: (backend.length(q.text), q.text, q.sample))
         batches = chunks(ordered, backend.batch)
@@ -100,14 +163,19 @@ class Asker:
         ):
             try:
                 for done in as_completed([pool.submit(answer_or_stop, b) for b in batches]):
-                    bar.update(done.result())
+                    found |= done.result()
+                    bar.update(len(done.result()))
             finally:
                 stopped.set()  # what is under way is still awaited, and cached
         return found
 
 
+def replying_models(replies: Iterable[Reply]) -> set[str]:
+    return {reply.model for reply in replies if reply.model}
+
+
 def tokens_used(replies: dict[Question, Reply]) -> dict[str, int]:
     return {
-        "prompt_tokens": sum(reply["prompt_tokens"] for reply in replies.values()),
-        "answer_tokens": sum(reply["answer_tokens"] for reply in replies.values()),
+        "prompt_tokens": sum(reply.prompt_tokens for reply in replies.values()),
+        "answer_tokens": sum(reply.answer_tokens for reply in replies.values()),
     }

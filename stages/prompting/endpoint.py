@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -12,7 +11,8 @@ from pydantic import AfterValidator, Field, JsonValue
 
 from ..core.errors import UserError
 from ..core.params import Count, Positive, Strict
-from .answers import ALTERNATIVES, Reply, is_lead_in
+from .answers import ALTERNATIVES, LONGEST_REPLY, Reply, answering_token
+from .asking import Fault, PassingFault, RateLimited
 
 # All that a model from elsewhere may use. The user sets both.
 ALLOWED_URL, ALLOWED_KEY = "AMBISTORY_ENDPOINT", "AMBISTORY_API_KEY"
@@ -34,7 +34,9 @@ def _bare_url(url: str) -> str:
 
 def _others_options(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
     if taken := OURS & set(options):
-        raise ValueError(f"{min(taken)} is set by ambistory")
+        if (option := min(taken)) in EndpointConfig.model_fields:
+            raise ValueError(f"set `endpoint.{option}` instead")
+        raise ValueError(f"{option} is set by ambistory")
     return options
 
 
@@ -43,6 +45,7 @@ class EndpointConfig(Strict):
     model: Annotated[str, Field(min_length=1)]
     key_variable: Annotated[str, Field(pattern=r"^[A-Z][A-Z0-9_]*$")] | None = None
     samples: Count | None = None  # for a model that gives no probabilities
+    top_logprobs: Annotated[int, Field(ge=2)] = ALTERNATIVES
     concurrency: Annotated[int, Field(ge=1, le=256)] = 8
     timeout: Positive = 60
     retries: Annotated[int, Field(ge=0)] = 4
@@ -64,9 +67,10 @@ class Endpoint:
                 f"this model would send your stories to {config.url!r}. To allow that, set"
                 f" {ALLOWED_URL} to that address, and {ALLOWED_KEY} to its key if it needs one."
             )
-        weighed = {"logprobs": True, "top_logprobs": ALTERNATIVES, "temperature": 0}
-        body = {"max_tokens": 8, **({"temperature": 1} if self.sampled else weighed)}
+        weighed = {"logprobs": True, "top_logprobs": config.top_logprobs, "temperature": 0}
+        body = {"max_tokens": LONGEST_REPLY, **({"temperature": 1} if self.sampled else weighed)}
         self.body = {k: v for k, v in (body | config.options).items() if v is not None}
+        self.model: object = [config.url, config.model]
         self.identity: object = [config.url, config.model, self.body]
 
     def length(self, question: str) -> int:
@@ -113,6 +117,11 @@ class Endpoint:
         """A server may quote the key back."""
         return text.replace(self.key, "[key]") if len(self.key) > 5 else text
 
+    def _quoted(self, error: object) -> str:
+        """A server's own message, from an error's body."""
+        message = error.get("message", error) if isinstance(error, dict) else error
+        return self._without_key(" ".join(str(message).split()))[:500]
+
     def ask(self, questions: Sequence[str]) -> list[Reply]:
         import openai
 
@@ -124,28 +133,45 @@ class Endpoint:
                 extra_body=self.body,
             )
             return [self._reply(response)]
-        except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
-            mend = f"check {self.variable}" if self.variable else "name its key in `key_variable`"
-            raise UserError(f"{self.name} refused access ({error.status_code}): {mend}") from None
+        except openai.APIStatusError as error:
+            raise self._fault(error.status_code, error.body or error.message) from None
         except openai.OpenAIError as error:
-            raise UserError(f"{self.name} failed: {self._without_key(str(error))[:500]}") from None
+            raise Fault(f"{self.name} failed: {self._quoted(error)}") from None
         except (AttributeError, IndexError, TypeError, ValueError):
-            raise UserError(f"{self.name} did not answer as a chat endpoint does") from None
+            raise Fault(f"{self.name} did not answer as a chat endpoint does") from None
+
+    def _fault(self, status: int, body: object) -> Fault:
+        """The client has already retried what is worth retrying at once."""
+        message = f"{self.name} failed ({status}): {self._quoted(body)}"
+        if status in (401, 403):  # some use 403 for a text that they will not take, too
+            mend = f"check {self.variable}" if self.variable else "name its key in `key_variable`"
+            return Fault(f"{message}. If that is about access, {mend}")
+        out_of_credit = isinstance(body, dict) and body.get("code") == "insufficient_quota"
+        return RateLimited(message) if status == 429 and not out_of_credit else Fault(message)
+
+    def _raise_error_within(self, part: Any) -> None:
+        """Some servers report an error with HTTP 200, for the whole reply or for its choice."""
+        if error := getattr(part, "error", None):
+            limited = isinstance(error, dict) and str(error.get("code")) == "429"
+            message = f"{self.name} failed: {self._quoted(error)}"
+            raise RateLimited(message) if limited else PassingFault(message)
 
     def _reply(self, response: Any) -> Reply:
+        self._raise_error_within(response)
         choice, usage = response.choices[0], response.usage
-        text = choice.message.content or choice.message.refusal or ""
+        self._raise_error_within(choice)
+        if choice.finish_reason in ("error", "content_filter"):
+            raise PassingFault(f"{self.name} broke its reply off: {choice.finish_reason}")
+        text = choice.message.content or ""
         tokens = (choice.logprobs and choice.logprobs.content) or []
-        if not (self.sampled or choice.message.refusal or any(t.top_logprobs for t in tokens)):
-            raise UserError(
-                f"{self.config.model} at {self.name} gives no probabilities. To sample its answers"
-                " instead, set `endpoint.samples`, for example to 5."
-            )
-        so_far = zip(tokens, accumulate(token.token for token in tokens), strict=True)
-        answering = next((token for token, said in so_far if not is_lead_in(said)), None)
-        return {
-            "text": self._without_key(text),
-            "chances": answering and [(t.token, float(t.logprob)) for t in answering.top_logprobs],
-            "prompt_tokens": (usage and usage.prompt_tokens) or 0,
-            "answer_tokens": (usage and usage.completion_tokens) or 0,
-        }
+        position = answering_token(text, [token.token for token in tokens])
+        alternatives = [] if position is None else tokens[position].top_logprobs or []
+        refusal = choice.message.refusal and f"(refused) {choice.message.refusal}"
+        return Reply(
+            text=self._without_key(refusal or text),
+            chances=[(other.token, other.logprob) for other in alternatives],
+            prompt_tokens=(usage and usage.prompt_tokens) or 0,
+            answer_tokens=(usage and usage.completion_tokens) or 0,
+            cut_off=choice.finish_reason == "length",
+            model=self._without_key(response.model or ""),
+        )

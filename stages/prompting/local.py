@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from .. import nn
 from ..core.files import content_hash
@@ -19,9 +21,8 @@ from ..nn.fast.decoder import FirstStep
 from ..nn.packed import Packed
 from ..nn.runtime import choose_runtime
 from ..nn.states import Tokens
-from .answers import ALTERNATIVES, Reply, is_lead_in
+from .answers import ALTERNATIVES, LONGEST_REPLY, Reply, answer_start
 
-LONGEST_LEAD_IN = 8  # tokens
 QUESTIONS_HELD = 2**14
 
 
@@ -34,13 +35,14 @@ class Local:
         self.name, self.settings = config.checkpoint, load_config(config.checkpoint)
         self.runtime = choose_runtime(device, precision, self.settings.model_type)
         positions = positions_of(self.settings)
-        for_answer = 0 if self.settings.is_encoder_decoder else LONGEST_LEAD_IN
+        for_answer = 0 if self.settings.is_encoder_decoder else LONGEST_REPLY
         self.limit = min(config.max_length, positions - for_answer if positions else 10**9)
         if Path(self.name).is_dir():
             contents = contents or content_hash(Path(self.name))
         facts = self.runtime.describe() | {"threads": None}
         code = [content_hash(path) for path in (Path(__file__), Path(nn.__file__).parent)]
-        self.identity: object = [contents or self.name, facts, code]
+        self.model: object = contents or self.name
+        self.identity: object = [self.model, facts, code]
         # A question is measured to fit it and to sort it, before it is asked.
         self.ids = lru_cache(QUESTIONS_HELD)(self._ids)
 
@@ -56,21 +58,39 @@ class Local:
         return load_tokenizer(self.name)
 
     @cached_property
-    def model(self) -> Any:
+    def network(self) -> Any:
+        from transformers import GenerationConfig
+
         config, runtime = self.settings, self.runtime
         kind = "AutoModelForSeq2SeqLM" if config.is_encoder_decoder else "AutoModelForCausalLM"
-        model = load_model(
+        network = load_model(
             self.name, config, kind, dtype="auto" if config.model_type == "t5" else runtime.dtype
         )
-        return model.requires_grad_(False).to(runtime.device).eval()
+        theirs = network.generation_config
+        ends = (
+            theirs.eos_token_id if isinstance(theirs.eos_token_id, list) else [theirs.eos_token_id]
+        )
+        ends = [token for token in (*ends, self.tokenizer.eos_token_id) if token is not None]
+        # The likeliest token each time, whatever sampling and penalties the checkpoint suggests.
+        network.generation_config = GenerationConfig(
+            eos_token_id=ends,
+            pad_token_id=0,
+            decoder_start_token_id=theirs.decoder_start_token_id,
+            output_logits=True,
+            return_dict_in_generate=True,
+        )
+        return network.requires_grad_(False).to(runtime.device).eval()
 
     @cached_property
-    def t5(self) -> tuple[Encoder, FirstStep, Tensor]:
-        encoder, decoder = (
-            Encoder(self.model.encoder, self.runtime),
-            FirstStep(self.model, self.runtime),
-        )
-        return encoder.eval(), decoder.eval(), self.model.lm_head.weight.float()
+    def t5(self) -> tuple[Encoder, FirstStep]:
+        network = self.network
+        network.lm_head.float()
+        for module in network.decoder.modules():
+            if isinstance(module, torch.nn.Linear):  # once, and not by autocast at every step
+                module.to(self.runtime.dtype)
+        return Encoder(network.encoder, self.runtime).eval(), FirstStep(
+            network, self.runtime
+        ).eval()
 
     def _ids(self, question: str) -> list[int]:
         tokenizer = self.tokenizer
@@ -87,42 +107,59 @@ class Local:
     def length(self, question: str) -> int:
         return len(self.ids(question))
 
-    def logits(self, rows: list[list[int]], said: list[list[int]]) -> Tensor:
-        """For each row's next token, after those that it has `said`: as many for every row."""
-        config, device = self.settings, self.runtime.device
-        if config.model_type == "t5" and not said[0]:
-            encoder, decoder, words = self.t5
-            packed = Packed([Tokens.of(row) for row in rows], device)
-            return decoder(encoder.states(packed), packed) @ words.T
-        if not config.is_encoder_decoder:
-            rows = [row + more for row, more in zip(rows, said, strict=True)]
-        packed = Packed([Tokens.of(row) for row in rows], device)
-        inputs = {"input_ids": packed.ids, "attention_mask": packed.mask}
-        if config.is_encoder_decoder:
-            start = [[config.decoder_start_token_id, *more] for more in said]
-            with self.runtime.autocast():
-                output = self.model(**inputs, decoder_input_ids=torch.tensor(start, device=device))
-            return output.logits[:, -1]
-        ends, which = (torch.tensor(packed.lengths, device=device) - 1).unique(return_inverse=True)
-        logits = self.model(**inputs, logits_to_keep=ends, use_cache=False).logits
-        return logits[range(len(rows)), which if logits.shape[1] == len(ends) else ends[which]]
+    def logits(self, rows: list[list[int]]) -> Tensor:
+        """At each step of replying with the likeliest token: (rows, steps, vocabulary)."""
+        if self.settings.model_type == "t5":
+            return self._t5_logits(rows)
+        side = "right" if self.settings.is_encoder_decoder else "left"
+        ids, mask = (
+            pad_sequence(lines, batch_first=True, padding_side=side).to(self.runtime.device)
+            for lines in (
+                [torch.tensor(row) for row in rows],
+                [torch.ones(len(row), dtype=torch.long) for row in rows],
+            )
+        )
+        output = self.network.generate(ids, attention_mask=mask, max_new_tokens=LONGEST_REPLY)
+        return torch.stack(output.logits, 1)
+
+    def _t5_logits(self, rows: list[list[int]]) -> Tensor:
+        """Our layers encode and take the first step, which nearly always is the answer."""
+        from transformers.modeling_outputs import BaseModelOutput
+
+        encoder, first_step = self.t5
+        packed = Packed([Tokens.of(row) for row in rows], self.runtime.device)
+        states = encoder.states(packed)
+        first = first_step(states, packed) @ self.network.lm_head.weight.T
+        said = first.argmax(-1, keepdim=True)
+        start = torch.full_like(said, self.settings.decoder_start_token_id)
+        with self.runtime.autocast():
+            output = self.network.generate(
+                encoder_outputs=BaseModelOutput(packed.grid(states)),
+                attention_mask=packed.real.long(),
+                decoder_input_ids=torch.cat([start, said], 1),
+                max_new_tokens=LONGEST_REPLY - 1,
+            )
+        return torch.stack([first, *output.logits], 1)
+
+    def _reply(self, row: list[int], logits: Tensor) -> Reply:
+        decode, ends = self.tokenizer.decode, self.network.generation_config.eos_token_id
+        chosen = logits.argmax(-1).tolist()
+        said = list(takewhile(lambda token: token not in ends, chosen))
+        text, chances = decode(said), []
+        start = answer_start(text)
+        if steps := [i for i in range(len(said)) if len(decode(said[: i + 1])) > start]:
+            values, tokens = logits[steps[0]].float().log_softmax(-1).topk(ALTERNATIVES)
+            chances = list(zip(map(decode, tokens[:, None].tolist()), values.tolist(), strict=True))
+        return Reply(
+            text=text,
+            chances=chances,
+            prompt_tokens=len(row),
+            answer_tokens=len(said),
+            cut_off=said == chosen,
+        )
 
     def ask(self, questions: Sequence[str]) -> list[Reply]:
-        """Each row takes its likeliest token for as long as that is only a lead-in."""
-        rows, decode = [self.ids(question) for question in questions], self.tokenizer.decode
-        said: dict[int, list[int]] = {i: [] for i in range(len(rows))}
-        replies: dict[int, Reply] = {}
-        while said:
-            with torch.no_grad():
-                logits = self.logits([rows[i] for i in said], list(said.values()))
-            chances, tokens = logits.float().log_softmax(-1).topk(ALTERNATIVES)
-            for i, values, ids in zip(list(said), chances.tolist(), tokens.tolist(), strict=True):
-                said[i].append(ids[0])
-                if not is_lead_in(text := decode(said[i])) or len(said[i]) == LONGEST_LEAD_IN:
-                    replies[i] = {
-                        "text": text,
-                        "chances": [(decode([t]), v) for t, v in zip(ids, values, strict=True)],
-                        "prompt_tokens": len(rows[i]),
-                        "answer_tokens": len(said.pop(i)),
-                    }
-        return [replies[i] for i in range(len(rows))]
+        """Each reply goes on past its answer, since only what follows shows that it is one."""
+        rows = [self.ids(question) for question in questions]
+        with torch.no_grad():
+            return list(map(self._reply, rows, self.logits(rows)))

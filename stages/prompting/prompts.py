@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..core.errors import UserError
+from ..core.errors import UserError, first_few
 from ..core.stories import Story
 from ..inputs.container import Contents, decode
 from .answers import SCALES
@@ -23,6 +23,12 @@ FIELDS = (
 HEADER = re.compile(r"\s*\{#\s*answers\s*:(.*?)#\}")
 FIELD = re.compile(r"\{\s*(\w+)\s*\}")
 PART_OR_FIELD = re.compile(rf"\[([^\[\]]*)\]|{FIELD.pattern}")
+# Other tools' placeholders: {row.ending}, {row['ending']}, {}, {% if %}, %(story)s and $story.
+# JSON, with or without quotes around its keys, is not one.
+PLACEHOLDER = re.compile(
+    r"\{(?!\s*\w+\s*:\s)\s*(?:[^\W\d][^{}\n]*|%[^{}]*)?\}"
+    rf"|%\(\w+\)s|\$(?:{'|'.join(FIELDS)})\b"
+)
 
 
 class Prompt:
@@ -34,8 +40,12 @@ class Prompt:
         if self.scale not in SCALES:
             raise UserError(f"{name}: `answers` must be {' or '.join(SCALES)}, not {self.scale!r}")
         self.fields = set(FIELD.findall(self.body))
-        if unknown := self.fields - set(FIELDS):
-            raise UserError(f"{name}: {{{min(unknown)}}} is not one of {', '.join(FIELDS)}")
+        unknown = [f"{{{field}}}" for field in sorted(self.fields - set(FIELDS))]
+        if unfilled := unknown + PLACEHOLDER.findall(FIELD.sub("…", self.body)):
+            raise UserError(
+                f"{name}: {first_few(unfilled)} would not be filled in. The fields are"
+                f" {', '.join(f'{{{field}}}' for field in FIELDS)}"
+            )
         if "sense" not in self.fields or not self.fields & {"story", "sentence"}:
             raise UserError(f"{name}: a prompt needs {{sense}}, and {{story}} or {{sentence}}")
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..artifacts import given
 from ..core.errors import UserError, first_few
 from ..core.params import leaves, parse
 from ..core.stories import data_hash, read_labelled
@@ -25,7 +26,7 @@ from ..systems.manifest import MANIFEST, read_manifest
 from ..workspace import paths
 from ..workspace.groups import Training
 from ..workspace.memo import remembered_hash
-from ..workspace.plans import CHECKPOINT, Plan, current_plans, given, named
+from ..workspace.plans import CHECKPOINT, Plan, current_plans, named
 from ..workspace.settings import read_settings
 from .families import store_of
 from .model import Model, Part

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ..core.errors import user_errors
-from ..core.stories import Story
+from ..core.errors import first_few, user_errors, warn
+from ..core.stories import Story, rated_alone
 from ..core.submission import rounded
 from ..inputs.corpus import Corpus, read_corpus
 from ..inputs.validation import validate
@@ -61,6 +61,7 @@ class Model:
 
     def predict(self, stories: Sequence[Story]) -> list[float]:
         """The same, for stories that are already read and checked."""
+        self._warn_of_lone_rows(stories)
         places, done = [str(row) for row in range(len(stories))], {}
 
         def ratings(part: Part) -> list[float]:
@@ -76,3 +77,12 @@ class Model:
             return done[part.name]
 
         return ratings(self._part)
+
+    def _warn_of_lone_rows(self, stories: Sequence[Story]) -> None:
+        compares = any(part.record.get("reads_other_rows") for part in self._part.walk())
+        if compares and (alone := rated_alone(stories)):
+            warn(
+                f"{len(alone)} of {len(stories)} rows were rated alone, as no other sense of their"
+                f" story was given, and {self.name} does better with one (rows {first_few(alone)},"
+                " counting from 0)"
+            )

@@ -10,12 +10,12 @@ from pydantic import Field
 
 from ..core.errors import UserError
 from ..core.files import content_hash, visible_files, write_json
-from ..core.params import NonNegative, Strict, parse
+from ..core.params import Strict, parse
 from ..systems import store
 from ..systems.base import System
 from ..systems.manifest import FORMAT_VERSION, MANIFEST, read_manifest
 from ..workspace.release import is_workspace
-from ..workspace.settings import Name
+from ..workspace.settings import Name, Weight
 from .families import store_of
 from .model import Model, Part
 
@@ -36,7 +36,7 @@ class Derived(Strict):
     name: Name
     parents: Annotated[list[Name], Field(min_length=1)]
     calibration: Map | None = None
-    weights: dict[Name, NonNegative] | None = None
+    weights: dict[Name, Weight] | None = None
 
 
 def write_pack(whole: Part, target: Path) -> None:

@@ -8,7 +8,7 @@ from ..core.errors import UserError, warn
 from ..core.submission import parse_predictions
 from ..workspace import paths
 from ..workspace.sweeps import planned_runs
-from .intervals import Estimate, Spread
+from .intervals import Estimate, Pairing, Spread
 from .leaderboard import is_sample
 from .published import Published, published
 from .snapshot import Snapshot
@@ -23,9 +23,8 @@ class Setting:
     run: Run  # its first
     scores: dict[str, Spread]  # by split, for those that all of its runs have
     # The two below are empty for the reference.
-    against: dict[str, tuple[Spread, Spread]]  # the reference and this, at the seeds they share
+    against: dict[str, Pairing]  # the reference, then this
     difference: dict[str, Estimate]
-    covers_seeds: bool
     published: Published | None
 
 
@@ -41,9 +40,12 @@ class Ablation:
     waiting: list[str]  # the planned runs that would join it
 
     def named(self, verdict: str) -> list[str]:
-        """The settings with this verdict on dev."""
-        others = self.settings[1:]
-        return [setting.name for setting in others if setting.difference["dev"].verdict == verdict]
+        """The settings with this verdict on dev, each with the seeds that it rests on."""
+        return [
+            f"{setting.name} ({setting.against['dev'].scope})"
+            for setting in self.settings[1:]
+            if setting.difference["dev"].verdict == verdict
+        ]
 
     @property
     def largest_difference(self) -> float | None:
@@ -106,10 +108,10 @@ def _table(
             if own := by_seed(runs, name):
                 scores[name] = split.bootstrap.spread(own)
                 if runs is not reference and (other := by_seed(reference, name)):
-                    against[name] = split.bootstrap.compared_means(other, own)
+                    against[name] = split.bootstrap.pairing(other, own)
                     difference[name] = split.bootstrap.difference_over_seeds(other, own)
-        run, covers = runs[0], len(runs) + len(reference) > 2
+        run = runs[0]
         theirs = None if is_sample(snapshot) else published(run["run"])
-        settings.append(Setting(run["setting"], run, scores, against, difference, covers, theirs))
+        settings.append(Setting(run["setting"], run, scores, against, difference, theirs))
     first = reference[0]
     return Ablation(first["run"], first["common"], first["setting"], settings, current, waiting)

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core.params import leaves
 from ..workspace import paths
-from .intervals import Estimate
+from .intervals import Estimate, Pairing
 from .snapshot import Result, Snapshot
 from .splits import Split
 
@@ -20,7 +20,8 @@ class Change:
     after: float | None
     difference: Estimate
     verdict: str
-    notes: list[str]  # what else differs, and which seeds the verdict covers
+    notes: list[str]  # what else differs, and what is known of the seeds
+    scope: str = ""  # of a verdict on the scores, such as "at one seed"
 
 
 def changed_parameters(base: Snapshot, head: Snapshot) -> list[tuple[str, Any, Any]]:
@@ -41,6 +42,15 @@ def _other_differences(before: Result, after: Result) -> list[str]:
     ]
 
 
+def _about_seeds(pairing: Pairing) -> list[str]:
+    means = [
+        f"{when}, {side.mean:.3f} ± {side.sd:.3f} at seeds {', '.join(map(str, side.seeds))}"
+        for when, side in (("before", pairing.before), ("after", pairing.after))
+        if side.sd is not None
+    ]
+    return means or ([pairing.caveat] if pairing.caveat else [])
+
+
 def _committed_score(snapshot: Snapshot, name: str) -> float | None:
     scores = snapshot.json(paths.record(name, "dev")) if name in snapshot.results else None
     return (scores or {}).get(name, {}).get("combined")
@@ -51,6 +61,7 @@ def _change(name: str, base: Snapshot, head: Snapshot, dev: Split | None) -> Cha
     old, new = _committed_score(base, name), _committed_score(head, name)
     difference = Estimate(None if old is None or new is None else new - old)
     notes: list[str] = []
+    scope = ""
     if before is None or after is None:
         return Change(name, old, new, difference, "new" if after else "removed", notes)
     same_gold = _dev_checksum(base) == _dev_checksum(head)
@@ -65,14 +76,14 @@ def _change(name: str, base: Snapshot, head: Snapshot, dev: Split | None) -> Cha
     elif dev and all(dev.matches(side.predictions["dev"]) for side in (before, after)):
         first, second = (dev.by_seed(side.by_seed("dev")) for side in (before, after))
         difference = dev.bootstrap.difference_over_seeds(first, second)
-        was, now = dev.bootstrap.compared_means(first, second)
-        old, new, verdict = was.mean, now.mean, difference.verdict
-        if len(first) + len(second) > 2:
-            notes.append(f"covers seeds; the means at {', '.join(map(str, now.seeds))}")
+        pairing = dev.bootstrap.pairing(first, second)
+        old, new = pairing.before.mean, pairing.after.mean
+        verdict, scope = difference.verdict, pairing.scope
+        notes += _about_seeds(pairing)
         notes += _other_differences(before, after)
     else:
         verdict = "no verdict: their dev data is not in data/prepared"
-    return Change(name, old, new, difference, verdict, notes)
+    return Change(name, old, new, difference, verdict, notes, scope)
 
 
 def changed_scores(base: Snapshot, head: Snapshot, dev: Split | None) -> list[Change]:

@@ -15,6 +15,7 @@ from ..core.stories import Label
 
 RESAMPLES = 2000
 CHUNK = 100
+ENOUGH_SEEDS = 3  # with fewer, their spread is too poorly known to build an interval on
 METRICS = ("spearman", "accuracy", "combined")
 Floats = NDArray[np.float64]
 BySeed = Mapping[int, Sequence[float]]
@@ -47,6 +48,47 @@ class Spread:
     sd: float | None
 
 
+@dataclass(frozen=True)
+class Pairing:
+    """The seeds at which two sides are compared."""
+
+    before: Spread  # each side at those seeds
+    after: Spread
+    seed_sd: float | None  # over all of a side's seeds; the larger, if both have several
+
+    @property
+    def seeds(self) -> int:
+        return min(len(self.before.seeds), len(self.after.seeds))
+
+    @property
+    def covers_seeds(self) -> bool:
+        return self.seeds >= ENOUGH_SEEDS
+
+    @property
+    def scope(self) -> str:
+        """The words that follow a verdict."""
+        return {1: "at one seed", 2: "at two seeds"}.get(self.seeds, f"over {self.seeds} seeds")
+
+    @property
+    def caveat(self) -> str:
+        """What is known of the variation that the interval leaves out."""
+        if self.covers_seeds or self.seed_sd is None:
+            return ""
+        return f"seeds vary with an sd of {self.seed_sd:.3f}"
+
+
+def _compared_seeds(before: BySeed, after: BySeed) -> tuple[list[int], list[int]]:
+    """Those that they share, since a lucky seed tends to be so for both.
+
+    It is all of each side's if they share none, or if only that would give both enough.
+    """
+    shared = sorted(before.keys() & after.keys())
+    both_have_enough = min(len(before), len(after)) >= ENOUGH_SEEDS
+    if not shared or (both_have_enough and len(shared) < ENOUGH_SEEDS):
+        return sorted(before), sorted(after)
+    return shared, shared
+
+
 def _centred_ranks(values: Floats, weights: Floats) -> Floats:
     """Mid-ranks less their mean, when row j is drawn weights[i, j] times: (draws, rows)."""
     order = values.argsort(kind="stable")
@@ -63,18 +105,19 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return np.maximum.accumulate(scaled).clip(max=1)[order.argsort()].tolist()
 
 
-def _seed_error(
-    before: dict[int, float], after: dict[int, float], shared: list[int]
-) -> tuple[float, int]:
-    """A difference's standard error over seeds, paired if it can be, and its degrees of freedom."""
-    if len(shared) > 1:
-        spread = float(np.std([after[seed] - before[seed] for seed in shared], ddof=1))
-        return spread / math.sqrt(len(shared)), len(shared) - 1
-    if not (freedom := len(before) + len(after) - 2):
-        return 0.0, 0
-    squares = sum(np.var(list(side.values())) * len(side) for side in (before, after))
-    per_run = 2 if shared else 1 / len(before) + 1 / len(after)
-    return math.sqrt(squares / freedom * per_run), freedom
+@dataclass(frozen=True)
+class _Scored:
+    """One metric of some runs: (seeds,) on the split, and (seeds, draws) on its resamplings."""
+
+    values: Floats
+    resampled: Floats
+
+    def variance_from_seeds(self) -> tuple[float, float]:
+        """That of their mean; and the part of it that resampling homonyms already counts."""
+        seeds = len(self.values)
+        about_the_mean = self.resampled - self.resampled.mean(0)
+        counted = np.nanvar(about_the_mean, axis=1).sum() / (seeds - 1)
+        return float(self.values.var(ddof=1) / seeds), float(counted / seeds)
 
 
 class Bootstrap:
@@ -127,23 +170,35 @@ class Bootstrap:
         freedom = self.clusters - 1
         return float(2 * scipy.special.stdtr(freedom, z / math.sqrt(self.clusters / freedom)))
 
-    def _by_seed(self, runs: BySeed, metric: str = "combined") -> dict[int, float] | None:
-        """None if any seed's ρ is undefined."""
-        scores = {seed: self._point(run)[metric] for seed, run in runs.items()}
-        defined = {seed: value for seed, value in scores.items() if value is not None}
-        return defined if len(defined) == len(runs) else None
+    def _scored(self, runs: Sequence[Sequence[float]], metric: str) -> _Scored | None:
+        """None if any run's ρ is undefined."""
+        values = [self._point(run)[metric] for run in runs]
+        if None in values:
+            return None
+        return _Scored(np.array(values), np.array([self.resampled(run)[metric] for run in runs]))
 
     def _point(self, predictions: Sequence[float]) -> dict[str, Any]:
         return dict(score(predictions, self.labels))
 
-    def spread(self, runs: BySeed) -> Spread:
-        values = list((self._by_seed(runs) or {}).values())
+    def spread(self, runs: BySeed, metric: str = "combined") -> Spread:
+        values = [self._point(run)[metric] for run in runs.values()]
+        if None in values:
+            return Spread(sorted(runs), None, None)
         sd = statistics.stdev(values) if len(values) > 1 else None
-        return Spread(sorted(runs), statistics.mean(values) if values else None, sd)
+        return Spread(sorted(runs), statistics.mean(values), sd)
 
     def scores(self, predictions: Sequence[float]) -> dict[str, Estimate]:
-        point, resampled = self._point(predictions), self.resampled(predictions)
-        return {metric: self.estimate(point[metric], resampled[metric]) for metric in METRICS}
+        return self.mean_scores({0: predictions})
+
+    def mean_scores(self, runs: BySeed) -> dict[str, Estimate]:
+        """Each metric's mean over the seeds, with the interval that homonyms give it."""
+        scored = {metric: self._scored(list(runs.values()), metric) for metric in METRICS}
+        return {
+            metric: self.estimate(float(x.values.mean()), x.resampled.mean(0))
+            if x
+            else Estimate(None)
+            for metric, x in scored.items()
+        }
 
     def difference(
         self, before: Sequence[float], after: Sequence[float], metric: str = "combined"
@@ -151,34 +206,52 @@ class Bootstrap:
         """`after` minus `before`."""
         return self.difference_over_seeds({0: before}, {0: after}, metric)
 
-    def compared_means(self, before: BySeed, after: BySeed) -> tuple[Spread, Spread]:
+    def pairing(self, before: BySeed, after: BySeed) -> Pairing:
         """The two sides as `difference_over_seeds` takes them."""
-        shared = sorted(before.keys() & after.keys())
         first, second = (
-            self.spread({s: side[s] for s in shared or side}) for side in (before, after)
+            self.spread({seed: side[seed] for seed in seeds})
+            for side, seeds in zip((before, after), _compared_seeds(before, after), strict=True)
         )
-        return first, second
+        known = [sd for side in (before, after) if (sd := self.spread(side).sd) is not None]
+        return Pairing(first, second, max(known, default=None))
 
     def difference_over_seeds(
         self, before: BySeed, after: BySeed, metric: str = "combined"
     ) -> Estimate:
-        """The difference of two settings' mean scores, at the seeds they share if any.
+        """The difference of two sides' mean scores. With enough seeds, its interval covers them."""
+        first_seeds, second_seeds = _compared_seeds(before, after)
+        first = self._scored([before[seed] for seed in first_seeds], metric)
+        second = self._scored([after[seed] for seed in second_seeds], metric)
+        if not first or not second:
+            return Estimate(None)
+        value = float(second.values.mean() - first.values.mean())
+        differences = second.resampled.mean(0) - first.resampled.mean(0)
+        found = self.estimate(value, differences)
+        if found.low is None:
+            return found
+        if min(len(first_seeds), len(second_seeds)) < ENOUGH_SEEDS:
+            return replace(found, p=self._p_value(differences))
+        if first_seeds != second_seeds:
+            return self._covering_seeds(value, differences, [first, second])
+        by_seed = _Scored(second.values - first.values, second.resampled - first.resampled)
+        return self._covering_seeds(value, differences, [by_seed])
 
-        A seed that is lucky for one setting tends to be so for the other. Each draw also gets
-        t-distributed noise for the seeds, since resampling three would understate their spread.
+    def _covering_seeds(self, value: float, differences: Floats, sides: list[_Scored]) -> Estimate:
+        """A t interval for homonyms and seeds as crossed random effects.
+
+        Its degrees of freedom are Satterthwaite's (1946), so they are few where seeds dominate.
         """
-        shared = sorted(before.keys() & after.keys())
-        scores, means, resampled = [], [], []
-        for runs in (before, after):
-            if not (defined := self._by_seed(runs, metric)):
-                return Estimate(None)
-            seeds = shared or list(runs)
-            scores.append(defined)
-            means.append(np.mean([defined[seed] for seed in seeds]))
-            resampled.append(np.mean([self.resampled(runs[s])[metric] for s in seeds], axis=0))
-        differences = resampled[1] - resampled[0]
-        error, freedom = _seed_error(scores[0], scores[1], shared)
-        if freedom:
-            differences += error * np.random.default_rng(1).standard_t(freedom, RESAMPLES)
-        found = self.estimate(float(means[1] - means[0]), differences)
-        return found if found.low is None else replace(found, p=self._p_value(differences))
+        freedom = self.clusters - 1
+        variance = float(np.nanvar(differences)) * self.clusters / freedom
+        doubt = variance**2 / freedom
+        for side in sides:
+            from_seeds, counted = side.variance_from_seeds()
+            beyond = max(from_seeds - counted, 0)
+            variance += beyond
+            doubt += beyond**2 / (len(side.values) - 1)
+        if not doubt:
+            return Estimate(value, value, value, float(value == 0))
+        error, degrees = math.sqrt(variance), variance**2 / doubt
+        margin = float(scipy.special.stdtrit(degrees, 0.975)) * error
+        p = float(2 * scipy.special.stdtr(degrees, -abs(value) / error))
+        return Estimate(value, value - margin, value + margin, p)

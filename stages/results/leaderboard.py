@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from .intervals import Estimate, Spread
+from .intervals import Estimate, Pairing, Spread
 from .published import Published, published
 from .rows import Record, Row
 from .snapshot import Result, Snapshot
@@ -22,7 +22,8 @@ class Entry:
     row: Row
     run: Record
     predictions: dict[str, list[float]]
-    scores: dict[str, dict[str, Estimate]]  # by split, then metric
+    scores: dict[str, dict[str, Estimate]]  # of its own model: by split, then metric
+    means: dict[str, dict[str, Estimate]]  # the same over its seeds, which is what pages show
     by_seed: dict[str, dict[int, list[float]]]  # by split
     seeds: dict[str, Spread]  # by split, for a row with several seeds
     published: Published | None
@@ -37,12 +38,25 @@ class Entry:
         return "dev" in self.scores
 
     def minus(self, other: "Entry", split: Split) -> Estimate:
-        """The paired difference in the combined score, over seeds where either has several."""
+        """The paired difference in the combined score."""
         if not all(split.name in entry.by_seed for entry in (self, other)):
             return Estimate(None)
         return split.bootstrap.difference_over_seeds(
             other.by_seed[split.name], self.by_seed[split.name]
         )
+
+    def pairing(self, other: "Entry", split: Split) -> Pairing:
+        """The seeds behind `minus`, for a split that both have."""
+        return split.bootstrap.pairing(other.by_seed[split.name], self.by_seed[split.name])
+
+    @property
+    def reads_other_rows(self) -> bool:
+        return any(record.get("reads_other_rows") for record in _with_members(self.run))
+
+    @property
+    def outside_data(self) -> list[str]:
+        records = _with_members(self.run)
+        return sorted({name for record in records for name in record.get("outside_data", ())})
 
     @property
     def seed_columns(self) -> dict[str, float | None]:
@@ -73,10 +87,10 @@ class Entry:
             notes.append("imported")
         if "members" in run:
             notes.append(" + ".join(f"{w:.2f} × {name}" for name, w in run["weights"].items()))
-        if any(record.get("reads_other_rows") for record in _with_members(run)):
+        if self.reads_other_rows:
             notes.append("uses other rows' text")
-        if outside := {n for record in _with_members(run) for n in record.get("outside_data", ())}:
-            notes.append(f"outside data: {' and '.join(sorted(outside))}")
+        if self.outside_data:
+            notes.append(f"outside data: {' and '.join(self.outside_data)}")
         for key, what in (("fitted", "weights"), ("calibration", "map")):
             if any(record.get(key) for record in _with_members(run)):
                 notes.append(f"{what} fitted on dev, so dev is cross-validated")
@@ -91,10 +105,11 @@ def entry_of(result: Result, snapshot: Snapshot, splits: dict[str, Split]) -> En
     found = {split: splits[split].ordered(rows) for split, rows in result.predictions.items()}
     scores = {split: splits[split].bootstrap.scores(rows) for split, rows in found.items()}
     by_seed = {split: splits[split].by_seed(result.by_seed(split)) for split in found}
+    means = {split: splits[split].bootstrap.mean_scores(runs) for split, runs in by_seed.items()}
     seeds = {s: splits[s].bootstrap.spread(runs) for s, runs in by_seed.items() if len(runs) > 1}
     comparable = result.row.kind in ("trained", "long") and not is_sample(snapshot)
     theirs = published(result.run) if comparable else None
-    return Entry(result.row, result.run, found, scores, by_seed, seeds, theirs)
+    return Entry(result.row, result.run, found, scores, means, by_seed, seeds, theirs)
 
 
 def leaderboard(
@@ -105,8 +120,7 @@ def leaderboard(
 
     def rank(entry: Entry) -> tuple[bool, float, str]:
         split = "dev" if entry.ranked else "test"
-        seeds = entry.seeds.get(split)
-        combined = seeds.mean if seeds else entry.scores[split]["combined"].value
+        combined = entry.means[split]["combined"].value
         return not entry.ranked, math.inf if combined is None else -combined, entry.name
 
     return sorted(entries, key=rank)

@@ -30,7 +30,9 @@ def calibrated_name(parent: str) -> str:
     return f"{parent}_calibrated"
 
 
-def _listed(params: Params) -> list[Row]:
+def listed_rows(params: Params) -> list[Row]:
+    """Unchecked, so two may have one name."""
+
     def members(name: str) -> tuple[str, ...]:
         return tuple(m["row"] for m in params.get("members", {}).values() if m["of"] == name)
 
@@ -46,7 +48,7 @@ def _listed(params: Params) -> list[Row]:
 
 
 def declared_rows(params: Params) -> dict[str, Row]:
-    return {row.name: row for row in _listed(params)}
+    return {row.name: row for row in listed_rows(params)}
 
 
 def find_row(rows: Mapping[str, Row], name: str) -> Row:
@@ -57,7 +59,7 @@ def find_row(rows: Mapping[str, Row], name: str) -> Row:
 
 def check_rows(settings: Settings, root: Path) -> dict[str, Row]:
     """The declared rows, if each can be made."""
-    listed = _listed(settings.model_dump())
+    listed = listed_rows(settings.model_dump())
     rows = {row.name: row for row in listed}
     # Some file systems ignore case.
     names = [row.name.lower() for row in listed]

@@ -6,7 +6,7 @@ from ..core.errors import UserError
 from ..core.metrics import score
 from ..inputs.gold import read_gold
 from ..inputs.predictions import read_predictions
-from .intervals import METRICS, Bootstrap, Estimate
+from .intervals import METRICS, Bootstrap, BySeed, Estimate
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,10 @@ class Comparison(Difference):
     spearman: Difference
     accuracy: Difference
     combined: Difference
+    seeds: int  # of the side that is compared at fewer
+    scope: str  # the words that follow a verdict, such as "at one seed"
+    covers_seeds: bool
+    seed_sd: float | None  # of the combined score, where a side has several seeds
 
 
 def evaluate(predictions: object, gold: object) -> Evaluation:
@@ -58,7 +62,20 @@ def compare(a: object, b: object, gold: object) -> Comparison:
     if truth.homonyms is None:
         raise UserError(f"{truth.name} has no homonyms to resample: give the corpus file as gold")
     first, second = (read_predictions(side, truth) for side in (a, b))
-    bootstrap = Bootstrap(truth.labels, truth.homonyms)
-    estimates = (bootstrap.difference(first, second, metric) for metric in METRICS)
+    return compare_runs(Bootstrap(truth.labels, truth.homonyms), {0: first}, {0: second})
+
+
+def compare_runs(bootstrap: Bootstrap, a: BySeed, b: BySeed) -> Comparison:
+    estimates = (bootstrap.difference_over_seeds(a, b, metric) for metric in METRICS)
     spearman, accuracy, combined = (Difference(*astuple(found)) for found in estimates)
-    return Comparison(**vars(combined), spearman=spearman, accuracy=accuracy, combined=combined)
+    pairing = bootstrap.pairing(a, b)
+    return Comparison(
+        **vars(combined),
+        spearman=spearman,
+        accuracy=accuracy,
+        combined=combined,
+        seeds=pairing.seeds,
+        scope=pairing.scope,
+        covers_seeds=pairing.covers_seeds,
+        seed_sd=pairing.seed_sd,
+    )

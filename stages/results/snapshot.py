@@ -15,6 +15,8 @@ from ..workspace.git import find_commit, try_git
 from ..workspace.settings import load_yaml
 from .rows import Record, Row, declared_rows
 
+NO_SEED = -1  # of an ensemble, say. No system's seed is paired with it.
+
 
 @dataclass(frozen=True)
 class Result:
@@ -25,7 +27,7 @@ class Result:
 
     @property
     def seed(self) -> int:
-        return int(self.run.get("seed", self.run.get("settings", {}).get("seed", 0)))
+        return int(self.run.get("seed", self.run.get("settings", {}).get("seed", NO_SEED)))
 
     def by_seed(self, split: str) -> dict[int, Predictions]:
         return {self.seed: self.predictions[split], **self.more_seeds[split]}

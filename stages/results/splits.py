@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -10,7 +11,15 @@ from ..core.errors import UserError
 from ..core.metrics import Scores, score
 from ..core.stories import read_columns, read_ids, read_labels, read_stories
 from ..workspace import paths
-from .intervals import Bootstrap
+from .intervals import Bootstrap, BySeed
+
+
+def _mean(runs: list[Scores]) -> Scores:
+    accuracy = fmean(run["accuracy"] for run in runs)
+    rhos = [run["spearman"] for run in runs if run["spearman"] is not None]
+    if len(rhos) < len(runs):
+        return {"spearman": None, "accuracy": accuracy, "combined": None}
+    return {"spearman": fmean(rhos), "accuracy": accuracy, "combined": (fmean(rhos) + accuracy) / 2}
 
 
 class Split:
@@ -43,8 +52,8 @@ class Split:
     def by_seed(self, runs: Mapping[int, dict[str, float]]) -> dict[int, list[float]]:
         return {seed: self.ordered(predictions) for seed, predictions in runs.items()}
 
-    def slices(self, predictions: list[float]) -> dict[str, Scores | None]:
-        """Scores with and without an ending, and by how far the annotators agreed."""
+    def slices(self, runs: BySeed) -> dict[str, Scores | None]:
+        """Mean scores with and without an ending, and by how far the annotators agreed."""
         labels = np.asarray(self.labels)
         ending, sd = np.array([bool(story.ending) for story in self.stories]), labels[:, 1]
         masks = {
@@ -55,7 +64,9 @@ class Split:
             "divided (sd from 1.2)": sd >= 1.2,
         }
         return {
-            name: score(np.asarray(predictions)[mask], labels[mask]) if mask.any() else None
+            name: _mean([score(np.asarray(run)[mask], labels[mask]) for run in runs.values()])
+            if mask.any()
+            else None
             for name, mask in masks.items()
         }
 

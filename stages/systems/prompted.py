@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import fmean
@@ -13,18 +14,19 @@ from pydantic import Field, model_validator
 from ..core.errors import UserError
 from ..core.files import write_json
 from ..core.params import NonNegative, RunConfig
-from ..core.stories import Labelled, Story, contests
+from ..core.stories import Labelled, Story, contests, spelt_alike
 from ..nn.checkpoints import EncoderConfig, pin
 from ..nn.contests import in_order, rival_means
 from ..nn.tokens import encode_within
-from ..prompting.asking import Asker, Question, tokens_used
-from ..prompting.cache import cache_file
+from ..prompting.answers import Reply
+from ..prompting.asking import Asker, Question, replying_models, tokens_used
+from ..prompting.cache import ReplyCache, cache_file
 from ..prompting.endpoint import Endpoint, EndpointConfig
 from ..prompting.local import Local
 from ..prompting.prompts import Prompt
 from .base import Record, System
 
-PROMPTS = "prompts.json"
+PROMPTS, REPLIED = "prompts.json", "replied.json"
 LEAST_DOUBT = 0.001
 
 
@@ -58,6 +60,7 @@ class Prompted(System[PromptedConfig]):
     Config = PromptedConfig
     probed = False  # an endpoint would be paid for it, and the cache would answer for a checkpoint
     prompts: Sequence[Prompt] = ()
+    replied_on_dev: Sequence[str] = ()  # the model, if an endpoint names it
 
     @cached_property
     def backend(self) -> Endpoint | Local:
@@ -86,32 +89,44 @@ class Prompted(System[PromptedConfig]):
                 asked[i] += [Question(text, prompt.scale, sample, row) for sample in samples]
         return asked
 
-    def rate(self, stories: Sequence[Story]) -> tuple[list[float], Record]:
+    def rate(self, stories: Sequence[Story]) -> tuple[list[float], dict[Question, Reply]]:
+        stories = spelt_alike(stories)
         asker, asked = Asker(self.name, self.backend, cache_file()), self.questions(stories)
         replies = asker.replies([question for row in asked for question in row])
-        rated = {q: rating for q, reply in replies.items() if (rating := asker.rating(q, reply))}
-        ratings = [fmean(rated[question] for question in row) for row in asked]
+        asker.require_one_model([*replying_models(replies.values()), *self.replied_on_dev])
+        ratings = [fmean(asker.rating(q, replies[q]) for q in row) for row in asked]
         if self.config.contrast:
             ratings = contrasted(ratings, stories, self.config.contrast)
-        return ratings, {"requests": len(replies), **tokens_used(replies)}
+        return ratings, replies
 
     def fit(self, train: Labelled, dev: Labelled) -> Record:
         """Nothing is learned. Dev is asked now, so that the record has what that took."""
         self.prompts = [Prompt.read(name) for name in self.config.prompts]
-        return {"dev_usage": self.rate(dev.stories)[1]}
+        _, replies = self.rate(dev.stories)
+        self.replied_on_dev = sorted(replying_models(replies.values()))
+        return {"dev_usage": {"requests": len(replies), **tokens_used(replies)}}
 
     def predict(self, stories: Sequence[Story]) -> list[float]:
         return self.rate(stories)[0]
 
+    def forget_replies(self) -> None:
+        """So that its model is asked every question again."""
+        with closing(ReplyCache(cache_file(), self.backend.model)) as cache:
+            cache.forget()
+
     def save(self, folder: Path) -> None:
         write_json(folder / PROMPTS, {prompt.name: prompt.text for prompt in self.prompts})
+        if self.replied_on_dev:
+            write_json(folder / REPLIED, self.replied_on_dev)
 
     def load(self, folder: Path) -> None:
         try:
             texts = json.loads((folder / PROMPTS).read_bytes())
             self.prompts = [Prompt(name, texts[name]) for name in self.config.prompts]
+            if (folder / REPLIED).is_file():
+                self.replied_on_dev = list(map(str, json.loads((folder / REPLIED).read_bytes())))
         except (ValueError, KeyError, TypeError) as error:
-            raise UserError(f"{folder / PROMPTS} is damaged: {error!r}") from None
+            raise UserError(f"{folder} is damaged: {error!r}") from None
 
     def provenance(self) -> Record:
         backend, shows = self.backend, any("other_senses" in p.fields for p in self.prompts)
@@ -120,6 +135,7 @@ class Prompted(System[PromptedConfig]):
             "reads_other_rows": shows or bool(self.config.contrast),
         }
         if isinstance(backend, Endpoint):
+            facts["replied_model"] = next(iter(self.replied_on_dev), None)
             return facts | {"endpoint": backend.name, "model": backend.config.model}
         local = {"checkpoint": backend.name, "seed": self.config.seed}
         return facts | local | backend.runtime.describe()

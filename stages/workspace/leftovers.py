@@ -1,15 +1,20 @@
-"""Deleting what stages made for rows, sweep runs and files that params.yaml no longer names."""
+"""Clearing what stages made for rows, sweep runs and files that params.yaml no longer names."""
 
 import json
+import shutil
+import tempfile
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
+from ..core.errors import first_few, warn
 from . import paths
+from .git import try_git
 from .settings import Settings
 from .sweeps import listed_runs, run_name
 
-SWEEP_FILES = ("dev.jsonl", "test.jsonl", "settings.json")
+SWEEP_FILES = ("dev.jsonl", "test.jsonl", "settings.json", paths.VERIFIED)
 
 
 def delete(root: Path, files: Iterable[Path]) -> None:
@@ -21,19 +26,42 @@ def delete(root: Path, files: Iterable[Path]) -> None:
                 (root / file).parent.rmdir()
 
 
-def clear_leftovers(root: Path, settings: Settings, rows: Collection[str]) -> None:
-    for kind in ("run", "dev"):
-        for record in sorted(root.glob(paths.record("*", kind).as_posix())):
-            if record.parent.name not in rows:
-                delete(root, paths.results(record.parent.name))
-    delete(root, (paths.record(name, "inputs") for name in rows if name not in settings.long))
+def _is_committed(root: Path, file: Path) -> bool:
+    committed = try_git(root, "rev-parse", "--verify", f"HEAD:./{file.as_posix()}")
+    return bool(committed) and committed == try_git(root, "hash-object", "--", str(file))
 
+
+def delete_or_set_aside(root: Path, files: Iterable[Path]) -> None:
+    """Delete results that git could bring back. Move the others, and say where to."""
+    present = [file for file in files if (root / file).is_file()]
+    if only_copies := [file for file in present if not _is_committed(root, file)]:
+        (root / paths.SET_ASIDE).mkdir(parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(prefix=f"{date.today()}-", dir=root / paths.SET_ASIDE))
+        for file in only_copies:
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(root / file, folder / file)
+        warn(
+            f"moved these to {paths.SET_ASIDE / folder.name}, as git does not hold them and"
+            f" params.yaml no longer names them: {first_few(only_copies)}"
+        )
+    delete(root, present)
+
+
+def _unnamed_results(root: Path, settings: Settings, rows: Collection[str]) -> list[Path]:
+    records = [root.glob(paths.record("*", kind).as_posix()) for kind in ("run", "dev")]
+    recorded = {record.parent.name for found in records for record in found}
+    files = [file for name in sorted(recorded - set(rows)) for file in paths.results(name)]
+    files += [paths.record(name, "inputs") for name in rows if name not in settings.long]
     swept = listed_runs(settings.sweep)
     names = {run_name(name, seed) for name, system, seed in swept if system in settings.systems}
     for record in sorted((root / paths.SWEEPS).glob("*/settings.json")):
         if record.parent.name not in names:
-            delete(root, (paths.SWEEPS / record.parent.name / file for file in SWEEP_FILES))
+            files += [paths.SWEEPS / record.parent.name / file for file in SWEEP_FILES]
+    return files
 
+
+def clear_leftovers(root: Path, settings: Settings, rows: Collection[str]) -> None:
+    delete_or_set_aside(root, _unnamed_results(root, settings, rows))
     # These lie in folders that a stage depends on, which must be equal on every machine.
     members = {(member.of, member.row) for member in settings.members.values()}
     for copy in sorted((root / paths.MEMBERS).glob("*/*/*")):

@@ -7,7 +7,10 @@ SCORED_SPLITS = ("dev", "test")
 
 PARAMS = Path("params.yaml")
 PIPELINE = Path("dvc.yaml")
+LOCK = Path("dvc.lock")
 STATE = Path(".ambistory")
+PARAMS_LOCK = STATE / "params.lock"
+SET_ASIDE = STATE / "set-aside"
 DATA = Path("data")
 REPORTS = Path("reports")
 RAW = DATA / "raw"
@@ -24,6 +27,7 @@ PAIR_COUNTS = REPORTS / "data" / "pairs.json"
 SYNONYM_COVERAGE = REPORTS / "data" / "synonyms.json"
 SENSE_COUNTS = REPORTS / "data" / "senses.json"
 SWEEPS = REPORTS / "sweeps"
+VERIFIED = "verified.json"  # beside a run's record, in reports/runs or reports/sweeps
 
 
 def raw(split: str) -> Path:
@@ -114,6 +118,7 @@ def seed_predictions(name: str, split: str) -> Path:
 
 def results(name: str) -> list[Path]:
     """Every file that a row may have under reports/."""
-    records = [record(name, kind) for kind in ("run", "pretraining", "dev", "analysis", "inputs")]
+    kinds = ("run", "pretraining", "dev", "analysis", "inputs", "verified")
+    records = [record(name, kind) for kind in kinds]
     splits = [path(name, s) for s in SCORED_SPLITS for path in (predictions, seed_predictions)]
     return [*splits, metrics(name), *records]

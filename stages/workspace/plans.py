@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import UserError
-from ..core.files import content_hash, digest
-from ..core.given import Given
+from ..core.files import content_hash
 from ..core.params import Params, leaves
 from . import paths
 from .code import Code
@@ -137,16 +136,3 @@ def read_plan(name: str, step: str) -> Plan:
     if not paths.plan(name, step).is_file():
         raise UserError(f"{name} has no plan to {step}: run `dvc repro check`")
     return json.loads(paths.plan(name, step).read_bytes())
-
-
-def given(root: Path, name: str, plan: Plan) -> Given:
-    return Given(
-        plan=digest(plan),
-        checkpoint=plan.get("files", {}).get(CHECKPOINT, ""),
-        states={split: root / paths.states(name, split) for split in paths.SPLITS},
-        pretrained=root / paths.pretrained(name),
-        primed=root / paths.primed(name),
-        synonyms=root / paths.SYNONYMS,
-        resume=root / paths.RESUME,
-        own_settings=True,
-    )

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal, Self
 
+from filelock import FileLock
 from pydantic import AfterValidator, Field, model_validator
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
@@ -14,7 +15,9 @@ from ruamel.yaml.error import YAMLError
 from ..core.errors import UserError
 from ..core.files import write_text
 from ..core.params import NonNegative, Params, RunConfig, Seed, Strict, parse
+from ..core.submission import LARGEST
 from . import paths
+from .comments import Comments
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}"
 
@@ -38,6 +41,7 @@ def _inside_workspace(path: str) -> str:
 Name = Annotated[str, AfterValidator(_plain)]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Override = Annotated[str, Field(pattern=r"^[+~]*\w[\w.-]*=")]
+Weight = Annotated[float, Field(ge=0, le=LARGEST)]
 Seeds = Annotated[list[Seed], Field(min_length=1)]
 
 
@@ -59,7 +63,7 @@ class Imported(Strict):
 
 
 class Combined(Imported):
-    weights: Literal["equal", "fit"] | dict[Name, NonNegative] = "equal"
+    weights: Literal["equal", "fit"] | dict[Name, Weight] = "equal"
 
 
 class Member(Strict):
@@ -135,10 +139,14 @@ def load_yaml(text: str, name: object = paths.PARAMS, keep_layout: bool = False)
     return loaded
 
 
-def read_params(root: Path = Path(), keep_layout: bool = False) -> Params:
+def _read_params_text(root: Path) -> str:
     if not (root / paths.PARAMS).is_file():
         raise UserError("no params.yaml here: run this in a workspace (`ambistory init DIR`)")
-    return load_yaml((root / paths.PARAMS).read_text(encoding="utf-8"), keep_layout=keep_layout)
+    return (root / paths.PARAMS).read_text(encoding="utf-8")
+
+
+def read_params(root: Path = Path()) -> Params:
+    return load_yaml(_read_params_text(root))
 
 
 def settings_of(params: Params) -> Settings:
@@ -150,29 +158,40 @@ def read_settings(root: Path = Path()) -> Settings:
     return settings_of(read_params(root))
 
 
-def params_text(params: Params) -> str:
-    """In the layout that `dvc exp run -S` leaves, so that it changes only the line it sets."""
+def _as_blocks(value: Any) -> None:
+    if value and hasattr(value, "fa"):
+        value.fa.set_block_style()
+    for key, inner in list(value.items()) if isinstance(value, dict) else ():
+        _as_blocks(inner)
+        if inner in ({}, []) and hasattr(inner, "fa") and inner.fa.flow_style() is False:
+            # Where ruamel keeps a block's comment, an emptied one would be invalid YAML.
+            value[key] = {} if isinstance(inner, dict) else []
+            comments = value.ca.items.pop(key, None)
+            if comments and (beside := comments[2]):
+                value.yaml_add_eol_comment(beside.value.partition("\n")[0], key, column=0)
 
-    def as_blocks(value: Any) -> None:
-        if value and hasattr(value, "fa"):
-            value.fa.set_block_style()
-        for key, inner in list(value.items()) if isinstance(value, dict) else ():
-            as_blocks(inner)
-            if inner in ({}, []) and hasattr(inner, "fa") and inner.fa.flow_style() is False:
-                # An emptied block's comments would be written as invalid YAML.
-                value[key] = {} if isinstance(inner, dict) else []
-                value.ca.items.pop(key, None)
 
-    as_blocks(params)
-    yaml, text = YAML(), io.StringIO()
-    yaml.default_flow_style = False
-    yaml.dump(params, text)
-    return text.getvalue()
+class ParamsDraft:
+    """The text of a params.yaml, as `params` to edit. Its comments are kept."""
+
+    def __init__(self, text: str) -> None:
+        load_yaml(text)  # for its errors
+        self._comments, bare = Comments.taken_from(text)
+        self.params = load_yaml(bare, keep_layout=True)
+
+    def text(self) -> str:
+        """In the layout that `dvc exp run -S` leaves, so that it changes only the line it sets."""
+        _as_blocks(self.params)
+        yaml, text = YAML(), io.StringIO()
+        yaml.default_flow_style = False
+        yaml.dump(self.params, text)
+        return self._comments.put_into(text.getvalue())
 
 
 @contextmanager
 def editing_params(root: Path = Path()) -> Iterator[Params]:
-    """Keeps the comments. Nothing is written unless the block succeeds."""
-    params = read_params(root, keep_layout=True)
-    yield params
-    write_text(root / paths.PARAMS, params_text(params))
+    """By one command at a time. Nothing is written unless the block succeeds."""
+    with FileLock(root / paths.PARAMS_LOCK):
+        draft = ParamsDraft(_read_params_text(root))
+        yield draft.params
+        write_text(root / paths.PARAMS, draft.text())

@@ -4,10 +4,10 @@ import shutil
 import tomllib
 from pathlib import Path
 
-from ..core.files import content_hash
+from ..core.files import content_hash, write_text
 from . import paths
 from .release import IN_WHEEL, PACKAGE, TEMPLATE
-from .settings import editing_params
+from .settings import ParamsDraft
 
 # The subjects of the commits that hold these files untouched, which `upgrade` merges from.
 STARTED, RELEASED = "Start an ambistory workspace", "Take the files of ambistory"
@@ -32,17 +32,19 @@ def write_starter(target: Path, sample: bool) -> None:
 
 
 def _use_sample(workspace: Path) -> None:
-    with editing_params(workspace) as params:
-        params["profile"] = "demo"
-        params["data"]["source"] = SAMPLE.as_posix()
-        params["data"]["senses"] = (SAMPLE / "senses").as_posix()
-        for section in ("long", "combined", "members"):
-            params[section].clear()
-        for split in paths.SPLITS:
-            params["data"]["sha256"][split] = content_hash(workspace / SAMPLE / f"{split}.json")
-        for names in (*params["families"].values(), params["calibrated"], params["primed"]):
-            for name in set(names) - set(SAMPLE_SYSTEMS):
-                names.remove(name)
-        for name in set(params["systems"]) - set(SAMPLE_SYSTEMS):
-            del params["systems"][name]
-        params["nightly"]["sweep_minutes"] = 0
+    draft = ParamsDraft((workspace / paths.PARAMS).read_text(encoding="utf-8"))
+    params = draft.params
+    params["profile"] = "demo"
+    params["data"]["source"] = SAMPLE.as_posix()
+    params["data"]["senses"] = (SAMPLE / "senses").as_posix()
+    for section in ("long", "combined", "members"):
+        params[section].clear()
+    for split in paths.SPLITS:
+        params["data"]["sha256"][split] = content_hash(workspace / SAMPLE / f"{split}.json")
+    for names in (*params["families"].values(), params["calibrated"], params["primed"]):
+        for name in set(names) - set(SAMPLE_SYSTEMS):
+            names.remove(name)
+    for name in set(params["systems"]) - set(SAMPLE_SYSTEMS):
+        del params["systems"][name]
+    params["nightly"]["sweep_minutes"] = 0
+    write_text(workspace / paths.PARAMS, draft.text())

@@ -24,7 +24,7 @@ class Updater:
     def dvc(self, *arguments: str) -> None:
         stream(sys.executable, "-m", "dvc", *arguments, cwd=self.root, log=self.log)
 
-    def run(self, pipeline: Pipeline, names: Collection[str]) -> None:
+    def run(self, pipeline: Pipeline, names: Collection[str], force: bool = False) -> None:
         """These stages and the makers of what they lack, in one call, since DVC starts slowly."""
         wanted, pending = set(names), list(names)
         while pending:
@@ -40,7 +40,9 @@ class Updater:
         if added := [name for name in wanted if not pipeline.stages[name].cmd]:  # by `dvc add`
             self.dvc("pull" if self.remote else "checkout", *added)
         if stages := [name for name in pipeline.order if name in wanted and name not in added]:
-            self.dvc("repro", *(["--pull"] if self.remote else []), "--single-item", *stages)
+            options = ["--pull"] if self.remote else []
+            options += ["--force"] if force else []
+            self.dvc("repro", *options, "--single-item", *stages)
 
     def catch_up(self, names: Collection[str] | None = None) -> None:
         """Run each stage of `names`, or of the whole pipeline, that needs it.

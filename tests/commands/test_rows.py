@@ -6,6 +6,7 @@ import re
 
 import ambistory
 import numpy as np
+import pandas as pd
 import pytest
 
 from stages.systems.manifest import MANIFEST
@@ -148,14 +149,31 @@ def test_only_new_seeds_train_and_verdicts_cover_them(quick):
     study = ambistory.Workspace(quick.root)
     runs = [study.predictions("noisy", seed=seed, allow_stale=True) for seed in (42, 43, 44)]
     scores = [ambistory.evaluate(run, quick / "data/raw/dev.json").combined for run in runs]
-    assert f"3 seeds: {np.mean(scores):.3f} ± {np.std(scores, ddof=1):.3f}" in quick.text(
-        "reports/summary.md"
-    )
+    mean, sd = f"{np.mean(scores):.3f}", f"{np.std(scores, ddof=1):.3f}"
+    assert f"**{mean}** ± {sd}" in quick.text("reports/summary.md")
+    assert f">{mean} ± {sd}<" in quick.text("reports/index.html")
+    assert quick.json("reports/metrics/noisy.json")["dev"]["combined"] == scores[0]
+
+    # One interval everywhere, which the two further seeds of one side leave alone.
+    rows = ("noisy_calibrated", "noisy")
+    named = json.loads(quick.run("ambistory", "compare", *rows, "--split", "test", "--json").stdout)
+    files = (quick / f"reports/predictions/{row}/test.jsonl" for row in rows)
+    of_files = ambistory.compare(*files, quick / "data/raw/test.json")
+    quick.run("ambistory", "export", "paper", "--systems", "noisy", "--baseline", rows[0])
+    line = pd.read_csv(quick / "paper/leaderboard.csv").set_index("system").loc["noisy"]
+    exported = (line["test_difference_low"], line["test_difference_high"])
+    assert (named["low"], named["high"]) == (of_files.low, of_files.high) == pytest.approx(exported)
+    assert (named["scope"], named["seed_sd"]) == ("at one seed", pytest.approx(line["test_sd"]))
+    table = quick.text("paper/leaderboard.tex")
+    assert re.search(rf"{mean}.*\\pm\$\{sd[1:]}", table)
+    assert "sd of 3 seeds" in table
+    assert "at one seed" in table
     quick.commit()
     quick.set(**{"systems.noisy.noise": 0.2})
     assert fitted(quick, [42, 43, 44]) == ["42", "43", "44"]
     found = json.loads(quick.run("ambistory", "changes", "--json").stdout)["changes"][0]
-    assert found["notes"] == ["covers seeds; the means at 42, 43, 44"]
+    assert found["scope"] == "over 3 seeds"
+    assert found["notes"][0] == f"before, {mean} ± {sd} at seeds 42, 43, 44"
     assert found["before"] == pytest.approx(np.mean(scores))
 
 

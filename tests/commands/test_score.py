@@ -180,3 +180,13 @@ def test_the_organisers_gold_files(shared, cli):
         cli("compare", file, file, "--gold", solution)
     with pytest.raises(UserError, match="redacted"):
         cli("score", file, "--gold", folder / "test_(redacted).json")
+
+
+def test_a_tiny_p_value_is_not_printed_as_zero(shared, cli):
+    files = [
+        shared / "predictions" / name
+        for name in ("flan_t5_xl_test.jsonl", "ualberta_ensemble_test.jsonl")
+    ]
+    said = cli("compare", *files, "--gold", shared / "ambistory/test.json").out
+    assert "p < 0.001: B is better at one seed" in said
+    assert "p = 0.000" not in said

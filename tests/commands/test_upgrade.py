@@ -82,6 +82,15 @@ def test_conflicts_are_left_as_git_leaves_them(old):
     assert old.git("status", "--porcelain") == ""
 
 
+def test_an_ignored_file_is_not_overwritten(old):
+    old.append(".gitignore", "/prompts/\n")
+    old.commit()
+    (old / "prompts").mkdir()
+    (old / "prompts/rating.txt").write_text("Mine.")
+    assert "prompts/rating.txt" in old.refusal("upgrade")
+    assert (old.text("prompts/rating.txt"), old.git("status", "--porcelain")) == ("Mine.", "")
+
+
 def test_a_workspace_describes_itself(quick_blank):
     for name in ("README.md", "Makefile"):
         assert not [

@@ -1,6 +1,7 @@
 import csv
 import re
 import shutil
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -210,3 +211,18 @@ def test_export_writes_tables_vector_figures_and_provenance(workspace):
     assert figure.startswith(b"%PDF")
     assert b"/Subtype /Image" not in figure
     assert workspace.json("paper/provenance.json")["systems"]["dynaord"]["seed"] == 42
+
+
+def test_the_tables_footnote_names_outside_data_and_other_rows_text(hostile):
+    entry, *_ = leaderboard(Snapshot(root=hostile.root), scored_splits(hostile.root), ["dynaord"])
+    member = {"outside_data": ["SemCor"], "reads_other_rows": True}
+    mixed = replace(entry, run={"members": {"a": member}, "weights": {"a": 1}})
+    plain, marked = (leaderboard_tables([e], ["dev"], None, {})[".tex"] for e in (entry, mixed))
+    assert "dagger" not in plain
+    assert r"dynaord$^{\dagger\ddagger}$ &" in marked
+    assert r"$\dagger$ Uses outside data (SemCor). $\ddagger$ Uses other rows' text." in marked
+
+
+def test_no_lead_at_one_seed_is_called_real(page):
+    visit(page, COMMITTED)
+    assert re.search("is (beyond|within) noise at one seed", page.inner_text("#lead"))

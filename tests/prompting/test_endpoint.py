@@ -2,9 +2,10 @@
 
 import json
 import math
+import sqlite3
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -12,8 +13,9 @@ import pytest
 from stages import api
 from stages.bench.stub import chat_stub, completion
 from stages.core.errors import UserError
+from stages.prompting import asking
 from stages.prompting.cache import cache_file
-from tests.support import SAMPLE, make_system, sample, save
+from tests.support import SAMPLE, make_system, ratings_in, sample, save
 
 KEY = "sk-test-0123456789"
 ROWS = sample("dev", 4)
@@ -40,9 +42,17 @@ def serve():
         yield start
 
 
-def system_at(url, **endpoint):
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """The seconds that the asker would have waited."""
+    seconds = []
+    monkeypatch.setattr(asking, "pause", lambda wait, _: seconds.append(wait))
+    return seconds
+
+
+def system_at(url, prompt="prompts/rating.txt", **endpoint):
     endpoint = {"url": url, "model": "stub", "concurrency": 1, "retries": 1} | endpoint
-    return make_system("judge", endpoint=endpoint, prompts=["prompts/rating.txt"], contrast=0.0)
+    return make_system("judge", endpoint=endpoint, prompts=[prompt], contrast=0.0)
 
 
 def rate(url, **endpoint):
@@ -83,6 +93,114 @@ def test_429_waits_as_long_as_it_is_told(serve):
     assert times[1] - times[0] >= 1.2
 
 
+def test_a_rate_limit_of_a_minute_is_waited_out(serve, pauses):
+    limited = 429, {}, {"error": {"message": "slow down"}}
+    url, _ = serve(lambda _: limited if sum(pauses) <= 60 else MOSTLY_FOUR)
+    assert rate(url, retries=0) == pytest.approx([3.5] * 4)
+    with pytest.raises(UserError, match=r"row \d .*slow down"):
+        rate(serve(limited)[0], retries=0)
+
+
+def test_one_error_in_200_or_one_reply_without_probabilities_is_retried(serve):
+    busy = 200, {}, {"error": {"code": 502, "message": "busy"}}
+    url, asked = serve(busy, MOSTLY_FOUR, (200, {}, completion(text="4")), MOSTLY_FOUR)
+    assert rate(url) == pytest.approx([3.5] * 4)
+    assert len(asked) == 6
+
+
+def test_a_text_that_is_refused_is_named_with_the_servers_reason(serve):
+    url, _ = serve((403, {}, {"error": {"message": "flagged by moderation"}}))
+    with pytest.raises(UserError, match=r"row \d \('jam' .*flagged by moderation"):
+        rate(url)
+
+
+# What each gives by probabilities, and when sampled: a rating, or the words of its refusal.
+CASES = {
+    "plain": (4.25, 4),
+    "no_logprobs": ("no probabilities", 4),
+    "numbered_list": ("number a list", "number a list"),
+    "reasoning_logprobs": (4.25, 4),
+    "reasoning_cut_off": ("token limit", "token limit"),
+    "null_cut_off": ("token limit", "token limit"),
+    "scale_echoed": (4, 4),
+    "ten": ("'10'", "'10'"),
+    "half_point": ("'4.5'", "'4.5'"),
+    "unchosen_digit": (5, 5),
+    "no_doubt": ("No doubt", "No doubt"),
+    "empty_think": (4.25, 4),
+    "score_label": (4.25, 4),
+    "five_logprobs": (4.25, 4),
+    "error_in_200": ("row .* the provider is busy", "row .* the provider is busy"),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_shapes_of_real_replies(serve, shared, name):
+    case = json.loads((shared / f"cases/replies/{name}.json").read_bytes())
+    most = case.get("most_top_logprobs", 20)
+    url, _ = serve(
+        lambda body: (400 if body.get("top_logprobs", 0) > most else 200, {}, case["body"])
+    )
+    prompt = "prompts/yes_no.txt" if name == "no_doubt" else "prompts/rating.txt"
+    for mode, expected in zip(({"top_logprobs": most}, {"samples": 1}), CASES[name], strict=True):
+        if isinstance(expected, str):
+            with pytest.raises(UserError, match=expected):
+                rate(url, prompt=prompt, **mode)
+        else:
+            assert rate(url, prompt=prompt, **mode) == pytest.approx([expected] * 4)
+
+
+def test_an_unfilled_placeholder_stops_it_before_any_request(serve, shared):
+    url, asked = serve(MOSTLY_FOUR)
+    with pytest.raises(UserError, match=r"\{row\['precontext'\]\}, \{row\.ending\}"):
+        rate(url, prompt=str(shared / "cases/replies/prompt_unfilled.txt"))
+    assert not asked
+
+
+def as_cached_by_0_2_0(text, token, tokens=1):
+    return json.dumps(
+        {"text": text, "chances": [[token, 0.0]], "prompt_tokens": 9, "answer_tokens": tokens}
+    )
+
+
+@pytest.mark.parametrize(
+    ("stored", "rating"),
+    [
+        (as_cached_by_0_2_0("2", "2"), 2),
+        (as_cached_by_0_2_0("1. The ending supports it", "1", 8), 3.5),
+        (as_cached_by_0_2_0("4", "1"), 3.5),  # taken at the reasoning's first token
+        (as_cached_by_0_2_0("2", "2").replace("0.0", "NaN"), 3.5),
+        *[(damaged, 3.5) for damaged in ('{"text": "4', "[]", '{"text": 4}', b"\xff", None)],
+    ],
+)
+def test_a_cached_reply_must_meet_the_same_rule(serve, stored, rating):
+    url, _ = serve(MOSTLY_FOUR)
+    rate(url)
+    with closing(sqlite3.connect(cache_file())) as database, database:
+        database.execute("UPDATE replies SET reply = ?", [stored])
+    assert rate(url) == pytest.approx([rating] * 4)
+
+
+def test_a_swapped_model_is_refused_until_it_is_asked_again(serve, quick):
+    behind = {"model": "first", "answer": "2"}
+    url, asked = serve(
+        lambda _: (200, {}, completion({behind["answer"]: 0.0}) | {"model": behind["model"]})
+    )
+    endpoint = {"url": url, "model": "latest"}
+    block = {"family": "prompted", "endpoint": endpoint, "prompts": ["prompts/rating.txt"]}
+    quick.set(**{"families.prompted": ["llm"], "systems.llm": block})
+    quick.run("dvc", "repro", "score_dev@llm")
+    assert quick.json("reports/runs/llm/run.json")["replied_model"] == "first"
+    behind |= {"model": "second", "answer": "4"}
+    said = quick.run("dvc", "repro", "score_test@llm", ok=False).stderr
+    assert "('first', 'second')" in said
+    asked.clear()
+    quick.run(*said.split("`")[1].split())
+    assert len(asked) == 30
+    assert quick.json("reports/runs/llm/run.json")["replied_model"] == "second"
+    assert set(ratings_in(quick.text("reports/predictions/llm/dev.jsonl"))) == {4}
+
+
 def test_500_is_retried_then_fails_and_the_next_run_carries_on(serve):
     broken = 500, {"Retry-After": "0.01"}, {"error": {"message": "out of memory"}}
     url, asked = serve(broken, MOSTLY_FOUR, MOSTLY_FOUR, broken, broken, MOSTLY_FOUR)
@@ -103,11 +221,13 @@ def test_a_timeout_is_retried_then_fails(serve):
 
 
 def test_missing_probabilities_are_named_and_sampling_is_the_way_out(serve):
-    url, asked = serve(*((200, {}, completion(text=text)) for text in ["4", "4", "Hmm", "1", "5"]))
+    url, asked = serve(
+        *((200, {}, completion(text=text)) for text in ["4", "4", "4", "Hmm", "1", "5"])
+    )
     with pytest.raises(UserError, match=r"no probabilities.*endpoint\.samples"):
         rate(url)
     assert sorted(rate(url, samples=2)) == [2.5, 5, 5, 5]
-    assert len(asked) == 1 + 8 + 1
+    assert len(asked) == 2 + 8 + 1
     assert "logprobs" not in asked[-1][0]
     assert system_at(url, samples=2).provenance()["rated_by"] == "sampling"
 

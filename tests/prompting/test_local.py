@@ -10,6 +10,7 @@ import pytest
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
+from stages.prompting.answers import NoRating, expected_rating
 from stages.prompting.local import Local
 from stages.systems.store import load_system
 from stages.workspace.processes import free_port
@@ -45,16 +46,15 @@ def test_t5_gives_stock_chances_and_its_cache_spares_the_weights(monkeypatch):
     )
     assert found[1] == pytest.approx(1 + 4 * yes / (yes + no), abs=0.01)
 
-    # Any other seq2seq model, and any later token, takes the stock path.
     backend, row = system.backend, ids[0].tolist()
-    later = stock(ids, decoder_input_ids=torch.tensor([[0, 3]])).logits[0, 1]
-    torch.testing.assert_close(
-        backend.logits([row, row * 2], [[3], [3]])[0], later, atol=1e-3, rtol=0
-    )
+    steps = stock.generate(ids, max_new_tokens=2, output_logits=True, return_dict_in_generate=True)
+    with torch.no_grad():
+        ours = backend.logits([row, row * 2])[0, :2]
+    torch.testing.assert_close(ours, torch.cat(steps.logits), atol=1e-3, rtol=0)
 
     save(system, Path("model"))
     shutil.rmtree("prompts")
-    monkeypatch.delattr(Local, "model")
+    monkeypatch.delattr(Local, "network")
     assert load_system(Path("model")).predict(ROWS.stories) == found
 
 
@@ -65,6 +65,18 @@ def test_a_story_cannot_end_the_turn_and_a_long_one_is_shortened():
     system.fit(ROWS, replace(ROWS, stories=[]))
     ((question,),) = system.questions([replace(ROWS.stories[0], precontext="Far away. " * 400)])
     assert 500 < backend.length(question.text) <= 512
+
+
+def test_a_local_reply_is_read_whole_and_alike_in_any_batch():
+    backend = make_system("judge", CHAT).backend
+    questions = ["Continue: 7, 8, 9,", "What is 5 + 5? Reply with only the number."]
+    together = backend.ask(questions)
+    assert [reply.text for reply in together] == [backend.ask([q])[0].text for q in questions]
+    flan = make_system("judge").backend
+    (ten,) = flan.ask(["Repeat this number: 4.5"])
+    assert (ten.text, ten.cut_off) == ("4.5", False)
+    with pytest.raises(NoRating):
+        expected_rating(ten, "1-5")
 
 
 def test_llama_cpp_agrees_with_the_local_back_end(scratch):
@@ -78,7 +90,7 @@ def test_llama_cpp_agrees_with_the_local_back_end(scratch):
         with suppress(httpx.TransportError):
             return httpx.get(f"http://127.0.0.1:{port}/health").is_success
 
-    settings = {"prompts": ["prompts/either.txt", "prompts/rating.txt"], "contrast": 0.0}
+    settings = {"prompts": ["prompts/either.txt", "prompts/yes_no.txt"], "contrast": 0.0}
     local = make_system("judge", CHAT, **settings)
     with background("llama-server", "-m", model, *options, cwd=scratch, log=scratch / "log"):
         wait_for(is_ready)

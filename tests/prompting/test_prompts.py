@@ -1,5 +1,7 @@
 import math
+import re
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -8,7 +10,14 @@ from hypothesis import strategies as st
 
 from stages.core.errors import UserError
 from stages.core.stories import Story
-from stages.prompting.answers import expected_rating, stated_rating
+from stages.prompting.answers import (
+    SCALES,
+    NoRating,
+    Reply,
+    answering_token,
+    expected_rating,
+    stated_rating,
+)
 from stages.prompting.prompts import Prompt
 from stages.systems.prompted import contrasted
 
@@ -42,7 +51,7 @@ def test_a_prompt_is_the_same_however_it_was_saved(encoding):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("{story} {sens}", "{sens} is not one of"),
+        ("{story} {sens}", "{sens} would not be filled"),
         ("{story}", "a prompt needs {sense}"),
         ("{# answers: 0-100 #}{story}{sense}", "must be 1-5 or yes/no"),
         ("x" * 70_000, "at most"),
@@ -55,26 +64,102 @@ def test_a_bad_prompt_is_refused(text, said):
         Prompt.read("bad.txt")
 
 
-def test_the_expectation_by_hand():
-    def reply(**chances):
-        return {"chances": [(token.replace("_", " "), math.log(p)) for token, p in chances.items()]}
+@pytest.mark.parametrize(
+    "placeholder",
+    [
+        "{row['ending']}",
+        "{row.ending}",
+        "{}",
+        "{0}",
+        "{story!r}",
+        "{the word}",
+        "%(story)s",
+        "$ending",
+    ],
+)
+def test_another_tools_placeholder_is_refused_by_name(placeholder):
+    with pytest.raises(UserError, match=re.escape(f"{placeholder} would not be filled")):
+        Prompt("p", f"{{story}} {{sense}} {placeholder}")
 
-    assert expected_rating(
-        reply(**{"4": 0.3, "_4": 0.3, "1": 0.2, "The": 0.2}), "1-5"
-    ) == pytest.approx(3.25)
-    assert expected_rating(reply(Yes=0.5, _yes=0.25, no=0.25), "yes/no") == pytest.approx(4)
-    assert expected_rating(reply(**{"I": 0.99, "3": 0.01}), "1-5") is None
+
+def test_json_in_a_prompt_is_no_placeholder():
+    Prompt(
+        "p", '{story} {sense}: {"word": "{homonym}", "rating": 3}, {rating: 3} or {1, 2}, for $5'
+    )
+
+
+def reply_of(text, cut_off=False, **chances):
+    chances = [(token.replace("_", " "), math.log(p)) for token, p in chances.items()]
+    return Reply(text=text, chances=chances, prompt_tokens=1, answer_tokens=1, cut_off=cut_off)
+
+
+def test_the_expectation_by_hand():
+    fours = reply_of("4", **{"4": 0.3, "_4": 0.3, "1": 0.2, "The": 0.2})
+    assert expected_rating(fours, "1-5") == pytest.approx(3.25)
+    assert expected_rating(reply_of("Yes", Yes=0.5, _yes=0.25, no=0.25), "yes/no") == pytest.approx(
+        4
+    )
+    with pytest.raises(NoRating, match="under a tenth"):
+        expected_rating(reply_of("3", **{"I": 0.99, "3": 0.01}), "1-5")
+
+
+LEAD_INS = ["", " ", "**", "Rating: ", "Score: ", "**Score:** ", "Rating (1-5): ", "The answer is "]
+LEAD_INS += ["<think>\n\n</think>\n\n", "<think>1. It is 2.</think>Final answer: ", '{"rating": ']
+REASONS = ["", ".", "**", "/5", " out of 5", "\n\nBecause 2 clues fit.", " because it fits"]
+REASONS += [" - the ending fits", ", since on a scale of 1-5 it fits", " (plausible)", "}"]
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=400)
+@given(st.sampled_from(LEAD_INS), st.integers(1, 5), st.sampled_from(REASONS), st.integers(1, 4))
+def test_an_answer_is_read_between_any_lead_in_and_reason(lead_in, answer, reason, size):
+    text = f"{lead_in}{answer}{reason}"
+    assert stated_rating(reply_of(text), "1-5") == answer
+    before = [lead_in[i : i + size] for i in range(0, len(lead_in), size)]
+    for hidden in ([], [str(answer), ". Weigh it", "</think>"]):
+        tokens = [*hidden, *before, str(answer), *reason, "<|end|>"]
+        assert answering_token(text, tokens) == len(hidden) + len(before)
 
 
 @pytest.mark.parametrize(
     ("text", "rating"),
     [
-        *[(text, 4) for text in ("4", " 4.", "**4**", "Rating: 4/5", "4\n\nBecause")],
-        *[(text, None) for text in ("", "45", "4.5", "3 or 4", "3-4", "From 1 to 5, 4", "I can't")],
+        ("Yes", 5),
+        ("no.", 1),
+        ("Yes, there is no doubt", 5),
+        ("No it does not", 1),
+        ("Answer: No", 1),
     ],
 )
-def test_a_stated_rating_must_open_the_answer(text, rating):
-    assert stated_rating({"text": text}, "1-5") == rating
+def test_yes_and_no(text, rating):
+    assert stated_rating(reply_of(text), "yes/no") == rating
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("", "I can't", "10", "45", "4.5", "4,5", "-1", ".5", "3/4", "4/10", "4?", "2 things fit"),
+        *("3 or 4", "3-4", "3 - 4", "3, 4", "4, maybe 5", "From 1 to 5, 4", "1-5: 4", "1 to 5: 4"),
+        *("1. The ending supports it", "**1.** The ending", "1) It fits", "2\nRating: 5"),
+        *("<think>4", "No doubt, yes", "No one knows", "Yes and no", "Yes/no", "No, wait: yes"),
+    ],
+)
+def test_an_answer_in_doubt_is_no_rating_in_either_mode(text):
+    sure = reply_of(text, **dict.fromkeys(("1", "2", "3", "4", "5", "Yes", "No"), 0.14))
+    for scale, read in product(SCALES, (stated_rating, expected_rating)):
+        with pytest.raises(NoRating):
+            read(sure, scale)
+
+
+def test_a_reply_that_is_cut_off_counts_only_if_its_answer_was_whole():
+    assert stated_rating(reply_of("4. The ending", cut_off=True), "1-5") == 4
+    for text in ("", "Rating:", "Rating: 1", "Rating: 4."):
+        with pytest.raises(NoRating, match="token limit"):
+            stated_rating(reply_of(text, cut_off=True), "1-5")
+
+
+def test_tokens_that_do_not_spell_the_reply_give_no_probabilities():
+    assert answering_token("1", ["1", ". Weigh it"]) is None
+    assert answering_token("4 — fits", ["4", " \\xe2\\x80", "\\x94", " fits"]) == 0
 
 
 def test_contrast_by_hand():

@@ -64,7 +64,7 @@ def test_a_lucky_seed_is_not_credited_to_the_setting():
     worse, better, labels, names = simulate(np.random.default_rng(2), 55)
     bootstrap, reference = Bootstrap(labels, names), {42: labels[:, 0], 43: worse, 44: better}
     once = bootstrap.difference_over_seeds(reference, {42: reference[42]})
-    assert once.low < once.value == 0 < once.high
+    assert once.low == once.value == once.high == 0
     assert bootstrap.difference_over_seeds(reference, reference) == intervals.Estimate(0, 0, 0, 1)
 
 
