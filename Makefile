@@ -35,10 +35,10 @@ install: .venv/installed
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | .venv/pyvenv.cfg
-	"$(BIN)/python" -m pip install --editable .
+.venv/installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	"$(BIN)/python" -m pip install --constraint constraints.txt --editable .
 	touch $@
 
-.venv/dev-installed: pyproject.toml | .venv/pyvenv.cfg
-	"$(BIN)/python" -m pip install --editable ".[dev]"
+.venv/dev-installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	"$(BIN)/python" -m pip install --constraint constraints.txt --editable ".[dev]"
 	touch $@ .venv/installed

@@ -90,7 +90,7 @@ stages:
     foreach: ${families.cce}
     do: &analyse
       cmd: python -m stages.analyse ${item}
-      deps: [data/plans/analyse.code, *model, *dev]
+      deps: ["data/plans/${item}/analyse.json", *model, *dev]
       outs: ["reports/runs/${item}/analysis.json": *git]
   pretrain_dxa:
     foreach: ${families.dxa}
@@ -119,7 +119,7 @@ stages:
     foreach: ${systems}
     do:
       cmd: python -m stages.predict ${key} dev
-      deps: [data/plans/predict.code, "data/models/${key}", "data/seeds/${key}", *dev]
+      deps: ["data/plans/${key}/predict.json", "data/models/${key}", "data/seeds/${key}", *dev]
       outs: ["data/predictions/${key}/dev.jsonl", "data/predictions/${key}/dev.seeds.json"]
   score_dev:
     foreach: ${systems}
@@ -132,7 +132,7 @@ stages:
     foreach: ${systems}
     do:
       cmd: python -m stages.predict ${key} test
-      deps: [data/plans/predict.code, "data/models/${key}", "data/seeds/${key}", *test]
+      deps: ["data/plans/${key}/predict.json", "data/models/${key}", "data/seeds/${key}", *test]
       outs: ["data/predictions/${key}/test.jsonl", "data/predictions/${key}/test.seeds.json"]
   score_test:
     foreach: ${systems}

@@ -68,7 +68,9 @@ def execute(run: Run, test: bool, updater: Updater) -> Finished:
         record = json.loads(read(paths.record(run.system, "run")))
         validation = json.loads(read(paths.VALIDATION))
     settings = {
-        **{key: value for key, value in vars(run).items() if key != "options"},
+        **{
+            key: value for key, value in vars(run).items() if key not in ("options", "plan", "data")
+        },
         "chosen_epoch": record.get("chosen_epoch"),
         "sha256": {split: found["sha256"] for split, found in validation.items()},
         "run": record,

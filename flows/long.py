@@ -21,8 +21,9 @@ def run_in(updater: Updater, name: str, test: bool) -> tuple[dict[Path, str], by
     """The row's files for reports/, and the experiment."""
     make_ordinary(updater.root, name)
     pipeline = Pipeline(updater.root)
-    own = [stage for stage in pipeline.order if stage.endswith(f"@{name}")]
-    stages = [stage for stage in own if test or not stage.endswith(f"_test@{name}")]
+    stages = [
+        stage for stage in pipeline.stages_of(name) if test or not stage.endswith(f"_test@{name}")
+    ]
     label = f"{name}-{digest(inputs_of(pipeline, stages))[:6]}"
     with experiment(updater, label, stages) as packed:
         made = [file for stage in stages for file in pipeline.committed_outputs(stage)]

@@ -108,9 +108,8 @@ class Workspace:
             if not result or split not in result.predictions:
                 raise UserError(f"{row} has no {split} predictions")
             if not allow_stale and split in self._standing().stale.get(row, ()):
-                command = "long" if result.row.kind == "long" else "update"
                 raise UserError(
-                    f"the {split} predictions of {row} are stale: run `ambistory {command}`, or"
+                    f"the {split} predictions of {row} are stale: see `ambistory status`, or"
                     " pass allow_stale=True"
                 )
         if not (found := result.by_seed(split).get(result.seed if seed is None else seed)):

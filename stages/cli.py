@@ -77,6 +77,12 @@ def parser() -> argparse.ArgumentParser:
     bench.add_argument("--size", choices=["tiny", "base", "large"], default="base")
     bench.add_argument("--device", choices=["auto", "cpu", "cuda", "mps"], default="auto")
     bench.add_argument("--precision", choices=["auto", "fp32", "bf16", "fp16"], default="auto")
+    add("status", "list what is stale, why, and what mends it", json=True)
+    verify = add("verify", "keep results through a change of code or libraries, by rehearsing them")
+    verify.add_argument(
+        "--from", dest="revision", metavar="REV", help="has the code that made them"
+    )
+    verify.add_argument("--accept", metavar="WHY", help="also keep those whose rehearsals differ")
     add("update", "run what is stale, keeping committed results that are current")
     reask = add("reask", "ask a prompted system's model again, ignoring its cached replies")
     reask.add_argument("name", metavar="NAME")

@@ -1,36 +1,39 @@
 """Run a system's frozen lower layers once, for every epoch, seed and loss setting to reuse."""
 
+import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from .artifacts import given
 from .core.errors import run
-from .core.files import json_text, write_text
+from .core.files import write_json
 from .core.stories import read_stories
 from .systems.adapted import AdaptedSystem
 from .systems.store import create_system
 from .workspace import paths
-from .workspace.plans import read_plan
+from .workspace.plans import Plan, read_plan, serves
+
+
+def has_frozen_alike(other: str, freezing: Plan) -> bool:
+    file = paths.frozen(other)
+    return file.is_file() and serves(freezing, "freeze", other, json.loads(file.read_bytes()))
 
 
 def main(name: str) -> None:
-    plan, freezing = read_plan(name, "train"), json_text(read_plan(name, "freeze"))
+    plan, freezing = read_plan(name, "train"), read_plan(name, "freeze")
     paths.frozen(name).unlink(missing_ok=True)
     for split in paths.SPLITS:
         shutil.rmtree(paths.states(name, split), ignore_errors=True)
     # A variant with the same frozen layers has done the work already.
-    others = {other: paths.frozen(other) for other in paths.other_starts(name)}
-    twins = [
-        o for o, file in others.items() if file.is_file() and file.read_text("utf-8") == freezing
-    ]
+    twins = [other for other in paths.other_starts(name) if has_frozen_alike(other, freezing)]
     theirs = {f"{twin} {s}": paths.states(twin, s) for twin in twins for s in paths.SPLITS}
     inputs = given(Path(), name, plan)
     system = create_system(name, plan, replace(inputs, states={**inputs.states, **theirs}))
     assert isinstance(system, AdaptedSystem)
     for split in paths.SPLITS:
         system.freeze(split, read_stories(paths.prepared(split)))
-    write_text(paths.frozen(name), freezing)
+    write_json(paths.frozen(name), freezing)
 
 
 if __name__ == "__main__":

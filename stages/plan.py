@@ -27,7 +27,12 @@ def plan_texts(planner: Planner) -> tuple[dict[str, str], dict[str, Row]]:
         weights = ensemble.weights
         plans[paths.plan(name, "combine")] = {"members": rows[name].parents, "weights": weights}
     # The report also says which sweep runs are out of date, and any plan can decide that.
-    shown = [list(plans.values()), list(rows.values()), settings.sweep.model_dump()]
+    shown = [
+        list(plans.values()),
+        planner.steps["predict"],
+        list(rows.values()),
+        settings.sweep.model_dump(),
+    ]
     plans[paths.PLANS / "report.code"] = digest(shown)
     return {path.as_posix(): json_text(plan) for path, plan in plans.items()}, rows
 
@@ -36,8 +41,10 @@ def sweep_runs(planner: Planner) -> object:
     from .core.stories import data_hash, read_labelled
     from .workspace.sweeps import plan_sweep
 
-    data = data_hash(*(read_labelled(paths.prepared(split)) for split in ("train", "dev")))
-    return plan_sweep(planner, system_class, data)
+    prepared = [paths.prepared(split) for split in ("train", "dev")]
+    data = data_hash(*map(read_labelled, prepared)) if all(map(Path.is_file, prepared)) else None
+    runs, left_out = plan_sweep(planner, system_class, data)
+    return {"runs": [vars(run) for run in runs], "left_out": left_out}
 
 
 def main(subject: str = "stages") -> None:

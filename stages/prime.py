@@ -12,7 +12,7 @@ from .systems.manifest import MANIFEST, read_manifest
 from .systems.neural import WEIGHTS
 from .systems.store import create_system, save_system
 from .workspace import paths
-from .workspace.plans import Plan, read_plan
+from .workspace.plans import Plan, read_plan, serves
 
 HELD_OUT = 128  # contests, or a tenth of them if that is fewer
 
@@ -33,8 +33,8 @@ def copy_from_twin(name: str, plan: Plan, data: str) -> bool:
         file = paths.primed(other) / MANIFEST
         if file.is_file() and file.stat().st_size:
             manifest = read_manifest(file.parent)
-            if (manifest["plan"], manifest["data"]) == (plan, data):
-                write_json(paths.primed(name) / MANIFEST, manifest | {"name": name})
+            if manifest["data"] == data and serves(plan, "prime", other, manifest["plan"]):
+                write_json(paths.primed(name) / MANIFEST, manifest | {"name": name, "plan": plan})
                 shutil.copyfile(file.parent / WEIGHTS, paths.primed(name) / WEIGHTS)
                 return True
     return False

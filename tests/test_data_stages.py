@@ -1,9 +1,6 @@
-import functools
 import hashlib
-import http.server
 import json
 import shutil
-import threading
 
 import pandas as pd
 import pytest
@@ -14,6 +11,7 @@ from stages.core.errors import UserError
 from stages.core.stories import read_labelled
 from stages.results.splits import Split
 from stages.workspace import paths
+from tests.services import serving
 from tests.support import SAMPLE, redacted_test, sample_rows, shipped_params
 
 
@@ -34,12 +32,9 @@ def source(scratch):
 
 @pytest.fixture
 def url(source, monkeypatch):
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=source)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        monkeypatch.setenv("AMBISTORY_DATA", f"http://127.0.0.1:{server.server_port}/")
+    with serving(source) as base:
+        monkeypatch.setenv("AMBISTORY_DATA", f"{base}/")
         yield
-        server.shutdown()
 
 
 def test_fetch_downloads(url):

@@ -20,7 +20,7 @@ def test_an_installed_package_makes_a_workspace_that_reproduces(source, tmp_path
         clone.run(sys.executable, "-m", "build", "--wheel")
         (requirement,) = (clone / "dist").glob("*.whl")
     outside.run(sys.executable, "-m", "venv", "env")
-    outside.run("env/bin/pip", "install", requirement)
+    outside.run("env/bin/pip", "install", "--constraint", clone / "constraints.txt", requirement)
     (site,) = (tmp_path / "env").glob("lib/*/site-packages")
     assert not [name for name in ("stages", "flows") if (site / name).exists()]
     path = f"{tmp_path / 'env/bin'}{os.pathsep}{os.defpath}"

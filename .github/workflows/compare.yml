@@ -23,7 +23,8 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
-      - run: pip install --extra-index-url https://download.pytorch.org/whl/cpu .
+          cache-dependency-path: constraints.txt
+      - run: pip install --constraint constraints.txt --extra-index-url https://download.pytorch.org/whl/cpu .
       - name: Fetch the corpus, which the intervals need
         continue-on-error: true
         run: dvc repro prepare

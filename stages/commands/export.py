@@ -12,11 +12,13 @@ from ..html.drawing import NARROW, styled
 from ..html.figures import ablation_figure, overview, system_figures
 from ..html.tables import ablation_tables, against, leaderboard_tables
 from ..results.ablation import ablations
+from ..results.carried import accepted_results
 from ..results.leaderboard import is_sample, leaderboard
 from ..results.rows import declared_rows, find_row
 from ..results.snapshot import Snapshot
 from ..results.splits import scored_splits
 from ..results.standing import Standing
+from ..workspace.sweeps import sweep_label
 from .exported import write_export
 
 
@@ -42,15 +44,13 @@ def main(arguments: Namespace) -> None:
     entries = leaderboard(snapshot, both, names)
     entries = [entry for entry in entries if splits.keys() & entry.scores.keys()]
     tables = [] if arguments.systems else ablations(snapshot, both)
-    stale += [
-        f"the sweep's {s.name}" for table in tables if not table.current for s in table.settings
-    ]
+    stale += [sweep_label(s.name) for table in tables if not table.current for s in table.settings]
     if stale:
-        warn(f"left out as stale: {', '.join(stale)}. Run `ambistory update`, `long` or `sweep`.")
+        warn(f"left out as stale: {', '.join(stale)}. `ambistory status` says why.")
     baseline = next((entry for entry in entries if entry.name == arguments.baseline), None)
     if not entries or (arguments.baseline and not baseline):
         subject = f"{arguments.baseline} has" if entries else "there are"
-        raise UserError(f"{subject} no current results to export: run `ambistory update`")
+        raise UserError(f"{subject} no current results to export: see `ambistory status`")
     if arguments.systems and (absent := set(names) - {entry.name for entry in entries}):
         warn(f"{', '.join(sorted(absent))}: no current {' or '.join(splits)} predictions")
 
@@ -79,6 +79,7 @@ def main(arguments: Namespace) -> None:
         "baseline": arguments.baseline,
         "ablations": [{"common": table.common, "reference": table.run} for table in tables],
         "left_out_as_stale": stale,
+        "accepted": accepted_results(Snapshot()),
     }
     write_export(arguments.dir, files, provenance)
     print(arguments.dir)

@@ -8,7 +8,7 @@ from ..core.files import new_folder, write_text
 from ..rating.card import model_card
 from ..rating.current import Current
 from ..rating.packs import load_model, write_pack
-from ..results.leaderboard import entry_of, is_sample
+from ..results.leaderboard import is_sample, leaderboard
 from ..results.splits import scored_splits
 from ..results.standing import Standing
 from ..systems import BUILT_IN
@@ -21,9 +21,9 @@ def main(arguments: Namespace) -> None:
         write_pack(whole, draft)
         load_model(draft)  # so that what is handed on is known to load, and to rate as it did
         if stale := standing.stale.get(name):
-            warn(f"the card leaves out stale {' and '.join(stale)} scores: run `make update`")
-        result = standing.snapshot.results.get(name)
-        entry = entry_of(result, standing.snapshot, scored_splits()) if result else None
+            warn(f"the card leaves out stale {' and '.join(stale)} scores: see `ambistory status`")
+        is_scored = name in standing.snapshot.results
+        entry = leaderboard(standing.snapshot, scored_splits(), [name])[0] if is_scored else None
         own = sorted({p.record["family"] for p in whole.walk() if p.folder} - set(BUILT_IN))
         for family in own:
             warn(f"the folder holds no code, so it loads only where stages/systems/{family}.py is")

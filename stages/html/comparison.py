@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..core.errors import first_few
+from ..results.carried import Carried
 from ..results.changes import ABSENT, UNTOUCHED, Change
 from .render import as_yaml, number
 
@@ -25,7 +26,17 @@ def _named(change: Change) -> str:
     return f"{change.name} ({number(change.difference.value, True)} {change.scope})"
 
 
-def sentence_of(changes: Sequence[Change], has_base: bool) -> str:
+def sentence_of(changes: Sequence[Change], has_base: bool, carried: Sequence[Carried]) -> str:
+    sentence = _about_scores(changes, has_base)
+    count = sum(len(group.names) for group in carried)
+    if count:
+        sentence += f" {count} {'result was' if count == 1 else 'results were'} carried over"
+        accepted = sum(len(group.names) for group in carried if group.accepted)
+        sentence += f", {accepted} without a rehearsal that agreed." if accepted else "."
+    return sentence
+
+
+def _about_scores(changes: Sequence[Change], has_base: bool) -> str:
     if not has_base:
         return "There are no base results to compare with."
     clauses = []

@@ -7,8 +7,8 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from ..results.ablation import ablations
-from ..results.cost import training_minutes
-from ..results.leaderboard import Entry, is_sample
+from ..results.cost import sizes_of, training_minutes
+from ..results.leaderboard import Entry, notices
 from ..results.published import HUMAN_SPEARMAN, LANDMARKS, departures
 from ..results.snapshot import Snapshot
 from ..results.splits import Split
@@ -28,21 +28,15 @@ def both_widths(draw: Callable[[float], Figure | None]) -> dict[str, Markup]:
 
 def costs_of(entries: list[Entry], snapshot: Snapshot) -> dict[str, tuple[float, float]]:
     """Estimated minutes and the dev score, by row."""
-    sizes = {split: found["rows"] for split, found in snapshot.validation.items()}
-    sizes["train"] += sum(file["rows"] for file in extra_files(snapshot).values())
-    sizes["pairs"] = (snapshot.json(paths.PAIR_COUNTS) or {}).get("total", 0)
-    sizes["contests"] = (snapshot.json(paths.SENSE_COUNTS) or {}).get("contests", 0)
-    costs = {}
+    sizes, costs = sizes_of(snapshot), {}
     for entry in (entry for entry in entries if entry.ranked):
         first_phase = snapshot.json(paths.record(entry.name, "pretraining"))
-        minutes = training_minutes(entry.run, sizes, first_phase)
+        minutes = training_minutes(
+            entry.run, sizes, len(first_phase["curves"]) if first_phase else 0
+        )
         if minutes and (score := entry.means["dev"]["combined"].value) is not None:
             costs[entry.name] = minutes, score
     return costs
-
-
-def extra_files(snapshot: Snapshot) -> dict[str, dict[str, int]]:
-    return snapshot.json(paths.SOURCES)["extra_train"]
 
 
 def report_page(
@@ -61,7 +55,7 @@ def report_page(
             entries=entries,
             board=board,
             splits=splits,
-            sample=is_sample(snapshot),
+            **notices(snapshot),
             landmarks=LANDMARKS,
             human_spearman=HUMAN_SPEARMAN,
             overview=both_widths(partial(overview, ranked, list(splits))),
@@ -75,7 +69,7 @@ def report_page(
             ablations=ablations(snapshot, splits),
             ablation_chart=lambda table: both_widths(partial(ablation_figure, table)),
             validation=snapshot.validation,
-            extras=extra_files(snapshot),
+            extras=snapshot.json(paths.SOURCES)["extra_train"],
             pairs=snapshot.json(paths.PAIR_COUNTS),
             senses=snapshot.json(paths.SENSE_COUNTS),
             synonyms=snapshot.json(paths.SYNONYM_COVERAGE),
@@ -83,7 +77,7 @@ def report_page(
 
 
 def summary_page(entries: list[Entry], snapshot: Snapshot) -> str:
-    return render("summary.md", entries=entries, sample=is_sample(snapshot))
+    return render("summary.md", entries=entries, **notices(snapshot))
 
 
 def explorer_page(entries: list[Entry], snapshot: Snapshot, splits: dict[str, Split]) -> str:
@@ -103,4 +97,4 @@ def explorer_page(entries: list[Entry], snapshot: Snapshot, splits: dict[str, Sp
         for i, (story, choices) in enumerate(zip(split.stories, split.choices(), strict=True))
     ]
     systems = [entry.name for entry in entries]
-    return render("explorer.html", rows=rows, systems=systems, sample=is_sample(snapshot))
+    return render("explorer.html", rows=rows, systems=systems, **notices(snapshot))

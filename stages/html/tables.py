@@ -80,6 +80,8 @@ def _footnotes(entries: Sequence[Entry], baseline: Entry | None, tests: Tests) -
         notes.append(f"† Uses outside data ({', '.join(sorted(outside))}).")
     if any(entry.reads_other_rows for entry in entries):
         notes.append("‡ Uses other rows' text.")
+    accepted = {name: text for entry in entries for name, text in entry.accepted.items()}
+    notes += [f"{name} was {made_with}." for name, made_with in accepted.items()]
     if baseline:
         by_scope: dict[str, dict[str, None]] = defaultdict(dict)
         for (name, _), test in tests.items():
@@ -167,6 +169,7 @@ def ablation_tables(table: Ablation, splits: Sequence[str]) -> dict[str, str]:
             if split in setting.difference:
                 line[f"{split}_reference"] = setting.against[split].before.mean
                 line |= setting.difference[split].columns(f"{split}_difference")
+        line["notes"] = "; ".join(setting.accepted)
         lines.append(
             line | {"published_test_combined": setting.published and setting.published.combined}
         )
@@ -181,10 +184,11 @@ def ablation_tables(table: Ablation, splits: Sequence[str]) -> dict[str, str]:
                 _interval(gap, True),
             ]
         )
+    kept = [note for setting in table.settings for note in setting.accepted]
     header = ["Setting", Markup("$n$"), last.title(), Markup(r"\multicolumn{2}{c}{Difference}")]
     note = (
         f"Means ± sd over n seeds. Differences are from {table.reference}, at the seeds that both"
         " have. Their 95% intervals cover seeds only where both have three or more."
     )
-    tex = render("table.tex", header=header, plain=2, pairs=1, blocks=[rows], notes=[note])
+    tex = render("table.tex", header=header, plain=2, pairs=1, blocks=[rows], notes=[note, *kept])
     return {".tex": tex, ".csv": _csv(lines)}

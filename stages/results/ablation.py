@@ -7,7 +7,8 @@ from typing import Any
 from ..core.errors import UserError, warn
 from ..core.submission import parse_predictions
 from ..workspace import paths
-from ..workspace.sweeps import planned_runs
+from ..workspace.sweeps import planned_runs, sweep_label
+from .carried import accepted_results
 from .intervals import Estimate, Pairing, Spread
 from .leaderboard import is_sample
 from .published import Published, published
@@ -26,6 +27,7 @@ class Setting:
     against: dict[str, Pairing]  # the reference, then this
     difference: dict[str, Estimate]
     published: Published | None
+    accepted: list[str]  # what each run was made with, if it was kept although it differed
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,10 @@ def ablations(snapshot: Snapshot, splits: dict[str, Split]) -> list[Ablation]:
         planned = {}
     tables: dict[tuple[Any, ...], dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
     finished: set[str] = set()
+    accepted = accepted_results(snapshot)
     for path in (file.relative_to(snapshot.root) for file in files):
-        run = snapshot.json(path)
+        run, label = snapshot.json(path), sweep_label(path.parent.name)
+        run["accepted"] = [f"{label} was {accepted[label]}."] if label in accepted else []
         for name, split in splits.items():
             text = snapshot.text(path.with_name(f"{name}.jsonl"))
             if text and run["sha256"][name] == snapshot.validation[name]["sha256"]:
@@ -112,6 +116,7 @@ def _table(
                     difference[name] = split.bootstrap.difference_over_seeds(other, own)
         run = runs[0]
         theirs = None if is_sample(snapshot) else published(run["run"])
-        settings.append(Setting(run["setting"], run, scores, against, difference, theirs))
+        kept = [note for one in runs for note in one["accepted"]]
+        settings.append(Setting(run["setting"], run, scores, against, difference, theirs, kept))
     first = reference[0]
     return Ablation(first["run"], first["common"], first["setting"], settings, current, waiting)

@@ -4,9 +4,10 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from .carried import accepted_results
 from .intervals import Estimate, Pairing, Spread
 from .published import Published, published
-from .rows import Record, Row
+from .rows import Record, Row, declared_rows
 from .snapshot import Result, Snapshot
 from .splits import Split
 
@@ -27,6 +28,7 @@ class Entry:
     by_seed: dict[str, dict[int, list[float]]]  # by split
     seeds: dict[str, Spread]  # by split, for a row with several seeds
     published: Published | None
+    accepted: dict[str, str]  # what it, or a row that it is made from, was made with
 
     @property
     def name(self) -> str:
@@ -94,6 +96,7 @@ class Entry:
         for key, what in (("fitted", "weights"), ("calibration", "map")):
             if any(record.get(key) for record in _with_members(run)):
                 notes.append(f"{what} fitted on dev, so dev is cross-validated")
+        notes += [f"{name} was {made_with}" for name, made_with in self.accepted.items()]
         return [*notes, *filter(None, [self.row.note])]
 
 
@@ -101,7 +104,18 @@ def is_sample(snapshot: Snapshot) -> bool:
     return any(snapshot.validation.get(split, {}).get("sample") for split in ("dev", "test"))
 
 
-def entry_of(result: Result, snapshot: Snapshot, splits: dict[str, Split]) -> Entry:
+def notices(snapshot: Snapshot) -> dict[str, object]:
+    """What every page says before anything else."""
+    return {"sample": is_sample(snapshot), "accepted": accepted_results(snapshot)}
+
+
+def _with_sources(name: str, rows: dict[str, Row]) -> set[str]:
+    return {name}.union(*(_with_sources(parent, rows) for parent in rows[name].parents))
+
+
+def _entry(
+    result: Result, snapshot: Snapshot, splits: dict[str, Split], accepted: dict[str, str]
+) -> Entry:
     found = {split: splits[split].ordered(rows) for split, rows in result.predictions.items()}
     scores = {split: splits[split].bootstrap.scores(rows) for split, rows in found.items()}
     by_seed = {split: splits[split].by_seed(result.by_seed(split)) for split in found}
@@ -109,14 +123,17 @@ def entry_of(result: Result, snapshot: Snapshot, splits: dict[str, Split]) -> En
     seeds = {s: splits[s].bootstrap.spread(runs) for s, runs in by_seed.items() if len(runs) > 1}
     comparable = result.row.kind in ("trained", "long") and not is_sample(snapshot)
     theirs = published(result.run) if comparable else None
-    return Entry(result.row, result.run, found, scores, means, by_seed, seeds, theirs)
+    sources = _with_sources(result.row.name, declared_rows(snapshot.params))
+    kept = {name: made_with for name, made_with in accepted.items() if name in sources}
+    return Entry(result.row, result.run, found, scores, means, by_seed, seeds, theirs, kept)
 
 
 def leaderboard(
     snapshot: Snapshot, splits: dict[str, Split], names: Collection[str] | None = None
 ) -> list[Entry]:
     results = [found for name, found in snapshot.results.items() if names is None or name in names]
-    entries = [entry_of(result, snapshot, splits) for result in results]
+    accepted = accepted_results(snapshot)
+    entries = [_entry(result, snapshot, splits, accepted) for result in results]
 
     def rank(entry: Entry) -> tuple[bool, float, str]:
         split = "dev" if entry.ranked else "test"

@@ -41,6 +41,10 @@ def canonical(node: object) -> object:
     return type(node).__name__, sorted((k, x) for k, x in fields.items() if x not in (None, []))
 
 
+def syntax_hash(tree: ast.AST) -> str:
+    return hashlib.sha256(ascii(canonical(tree)).encode()).hexdigest()
+
+
 def _imports(tree: ast.AST, file: Path) -> Iterator[Path]:
     """Each dotted name that may be a module, as a path from the workspace's root."""
     for node in ast.walk(tree):
@@ -65,7 +69,7 @@ class Code:
             names = set(_imports(tree, Path(file)))
             files = [f"{name.as_posix()}{end}" for name in names for end in (".py", "/__init__.py")]
             self.modules[file] = Module(
-                hashlib.sha256(ascii(canonical(tree)).encode()).hexdigest(),
+                syntax_hash(tree),
                 [file for file in files if (self.root / file).is_file()],
                 [name.parts[0] for name in names if name.parts],
             )

@@ -1,7 +1,8 @@
 """DVC's graph, and what DVC's lock says of each stage in it."""
 
 import hashlib
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,11 @@ from ..core.errors import UserError
 from ..core.files import digest, visible_files
 from . import paths
 from .memo import remembered_hash
-from .plans import current_plans
+from .plans import current_plans, plan_hash
 
 CHECK = "check"
+TRAINING_STAGES = ("freeze_", "prime@", "pretrain_", "train_")  # how their names start
+COSTLY_STAGES = (*TRAINING_STAGES, "reseed@", "predict_", "analyse_")
 
 
 def _md5(content: bytes) -> str:
@@ -38,8 +41,9 @@ def _folder_hash(files: dict[Path, str], folder: Path) -> str:
 class Pipeline:
     """A workspace's stages as they are now; open it again after running one."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root.resolve()
+    def __init__(self, root: Path, plan_texts: dict[str, str] | None = None) -> None:
+        """`plan_texts` spares planning again, for a caller that has just done so."""
+        self.root, self._plan_texts = root.resolve(), plan_texts
         try:
             with Repo(str(self.root)) as repo:
                 self.repo, graph = repo, repo.index.graph
@@ -59,9 +63,19 @@ class Pipeline:
         self._hashes: dict[Path, str | None] = {}
 
     @cached_property
+    def plan_texts(self) -> dict[str, str]:
+        """Each plan as `check` would write it now, whatever data/plans holds."""
+        return self._plan_texts or current_plans(self.root)
+
+    @cached_property
     def plans(self) -> dict[Path, str]:
-        """The hash of each plan as `check` would write it now, whatever data/plans holds."""
-        return {self.root / p: _md5(text.encode()) for p, text in current_plans(self.root).items()}
+        """The hash of each of those."""
+        return {self.root / path: plan_hash(text) for path, text in self.plan_texts.items()}
+
+    def stages_of(self, row: str, *starts: str) -> list[str]:
+        """A row's own stages in order, or those of them whose names start with one of these."""
+        own = [name for name in self.order if name.endswith(f"@{row}")]
+        return [name for name in own if name.startswith(starts)] if starts else own
 
     def upstream(self, name: str) -> list[str]:
         return sorted(self.graph.predecessors(name))
@@ -73,6 +87,10 @@ class Pipeline:
     def with_descendants(self, *names: str) -> list[str]:
         wanted = set(names).union(*(networkx.descendants(self.graph, name) for name in names))
         return [name for name in self.order if name in wanted]
+
+    def outputs_of(self, name: str) -> list[Path]:
+        """Relative to the workspace."""
+        return [Path(out.fs_path).relative_to(self.root) for out in self.stages[name].outs]
 
     def committed_outputs(self, name: str) -> list[Path]:
         """Relative to the workspace."""
@@ -121,20 +139,25 @@ class Pipeline:
         outside = (path for path in read if not any(out.is_relative_to(path) for out in made))
         return sorted(path.relative_to(self.root) for path in outside)
 
-    def is_stale(self, name: str) -> bool:
-        """`check` never is: a stage that reads a plan is judged by the plan as it is now."""
+    def changes(self, name: str) -> Iterator[Path | str]:
+        """What is not as the lock has it: a path that a stage reads or writes, or a parameter.
+
+        `check` has none: a stage that reads a plan is judged by the plan as it is now.
+        """
         stage = self.stages[name]
         if stage.frozen or name == CHECK:
-            return False
+            return
         if stage.always_changed or stage.changed_stage():
-            return True
+            yield f"the stage {name}"
         for item in (*stage.deps, *stage.outs):
             if isinstance(item, ParamsDependency):
-                if item.status():
-                    return True
+                for keys in item.status().values():
+                    yield from keys if isinstance(keys, dict) else [str(item.def_path)]
             elif not item.hash_info or self._hash(item) != item.hash_info.value:
-                return True
-        return False
+                yield Path(os.path.relpath(item.fs_path, self.root))
+
+    def is_stale(self, name: str) -> bool:
+        return any(self.changes(name))
 
     def fingerprint(self, name: str) -> str:
         """Of all that the stage would read if it ran now, and of the files it has in git."""
@@ -170,3 +193,17 @@ class Pipeline:
             if wanted and not out.use_cache and out.hash_info.value == wanted == self._hash(out):
                 return path
         return None
+
+    def with_makers(self, names: Collection[str]) -> set[str]:
+        """These stages, and those that must run first since an input is neither here nor in git."""
+        wanted, pending = set(names), list(names)
+        while pending:
+            for maker, out in self.missing_inputs(pending.pop()):
+                if maker not in wanted and not self.committed_twin(out):
+                    wanted.add(maker)
+                    pending.append(maker)
+        return wanted
+
+    def lacks_outputs(self, name: str) -> bool:
+        """Whether `dvc repro` would run a stage just to have its outputs, which no cache holds."""
+        return any(not out.exists and out.changed_cache() for out in self.stages[name].outs)

@@ -14,7 +14,7 @@ from .git import try_git
 from .settings import Settings
 from .sweeps import listed_runs, run_name
 
-SWEEP_FILES = ("dev.jsonl", "test.jsonl", "settings.json", paths.VERIFIED)
+SWEEP_FILES = ("dev.jsonl", "test.jsonl", "settings.json")
 
 
 def delete(root: Path, files: Iterable[Path]) -> None:
@@ -50,13 +50,15 @@ def delete_or_set_aside(root: Path, files: Iterable[Path]) -> None:
 def _unnamed_results(root: Path, settings: Settings, rows: Collection[str]) -> list[Path]:
     records = [root.glob(paths.record("*", kind).as_posix()) for kind in ("run", "dev")]
     recorded = {record.parent.name for found in records for record in found}
-    files = [file for name in sorted(recorded - set(rows)) for file in paths.results(name)]
+    gone = sorted(recorded - set(rows))
+    files = [file for name in gone for file in (*paths.results(name), paths.verified(name))]
     files += [paths.record(name, "inputs") for name in rows if name not in settings.long]
     swept = listed_runs(settings.sweep)
     names = {run_name(name, seed) for name, system, seed in swept if system in settings.systems}
     for record in sorted((root / paths.SWEEPS).glob("*/settings.json")):
         if record.parent.name not in names:
-            files += [paths.SWEEPS / record.parent.name / file for file in SWEEP_FILES]
+            folder = paths.SWEEPS / record.parent.name
+            files += [folder / file for file in (*SWEEP_FILES, paths.VERIFIED)]
     return files
 
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection
-from functools import cache
 from pathlib import Path
 
 from . import paths
@@ -34,14 +33,20 @@ def finished_runs(root: Path) -> dict[str, dict[str, str]]:
     return {name: json.loads(file.read_bytes()) for name, file in files.items() if file.is_file()}
 
 
+def changed_inputs(pipeline: Pipeline, inputs: dict[str, str]) -> list[Path]:
+    return [Path(p) for p, was in inputs.items() if pipeline.known_hash(Path(p)) not in (None, was)]
+
+
+def stale_makers(pipeline: Pipeline, inputs: dict[str, str]) -> list[str]:
+    """The stale stages that these inputs follow from."""
+    made = filter(None, (pipeline.outputs.get(pipeline.root / path) for path in inputs))
+    return list(filter(pipeline.is_stale, pipeline.with_ancestors(*(maker for maker, _ in made))))
+
+
 def out_of_date(pipeline: Pipeline) -> list[str]:
     """By the rule for a stage: an input has changed, or follows from a stale stage."""
-    stage_is_stale = cache(pipeline.is_stale)  # the runs share their ancestors
-
-    def is_stale(inputs: dict[str, str]) -> bool:
-        if any(pipeline.known_hash(Path(path)) not in (None, was) for path, was in inputs.items()):
-            return True
-        made = filter(None, (pipeline.outputs.get(pipeline.root / path) for path in inputs))
-        return any(map(stage_is_stale, pipeline.with_ancestors(*(maker for maker, _ in made))))
-
-    return [name for name, inputs in finished_runs(pipeline.root).items() if is_stale(inputs)]
+    return [
+        name
+        for name, inputs in finished_runs(pipeline.root).items()
+        if changed_inputs(pipeline, inputs) or stale_makers(pipeline, inputs)
+    ]

@@ -8,6 +8,7 @@ SCORED_SPLITS = ("dev", "test")
 PARAMS = Path("params.yaml")
 PIPELINE = Path("dvc.yaml")
 LOCK = Path("dvc.lock")
+CONSTRAINTS = Path("constraints.txt")
 STATE = Path(".ambistory")
 PARAMS_LOCK = STATE / "params.lock"
 SET_ASIDE = STATE / "set-aside"
@@ -112,13 +113,16 @@ def record(name: str, kind: str) -> Path:
     return REPORTS / "runs" / name / f"{kind}.json"
 
 
+def verified(name: str) -> Path:
+    return record(name, "run").with_name(VERIFIED)
+
+
 def seed_predictions(name: str, split: str) -> Path:
     return record(name, f"{split}.seeds")
 
 
 def results(name: str) -> list[Path]:
-    """Every file that a row may have under reports/."""
-    kinds = ("run", "pretraining", "dev", "analysis", "inputs", "verified")
-    records = [record(name, kind) for kind in kinds]
+    """Every file that stages may write for a row under reports/."""
+    records = [record(name, kind) for kind in ("run", "pretraining", "dev", "analysis", "inputs")]
     splits = [path(name, s) for s in SCORED_SPLITS for path in (predictions, seed_predictions)]
     return [*splits, metrics(name), *records]

@@ -1,5 +1,6 @@
 """Plans: all that makes each result, equal on every machine. Stages depend on these."""
 
+import hashlib
 import json
 import os
 import re
@@ -15,6 +16,7 @@ from ..core.files import content_hash
 from ..core.params import Params, leaves
 from . import paths
 from .code import Code
+from .evidence import kept_plans
 from .groups import read_stages, require_groups
 from .memo import remembered, remembered_hash
 from .processes import output
@@ -30,6 +32,7 @@ LIBRARIES = {
     "sklearn": ["scikit-learn"],
 }
 CHECKPOINT = "encoder.checkpoint"
+AFTER_TRAINING = ("predict", "analyse")  # steps whose plan is only a hash of their code
 
 
 def named(settings: Params) -> Params:
@@ -39,7 +42,7 @@ def named(settings: Params) -> Params:
     return found | {f"{key}.{i}": item for key in lists for i, item in enumerate(lists[key])}
 
 
-def _version(library: str) -> str | None:
+def installed_version(library: str) -> str | None:
     with suppress(metadata.PackageNotFoundError):
         return metadata.version(library).partition("+")[0]  # a build for CPUs is no other version
     return None
@@ -61,14 +64,14 @@ def _survey(root: Path, system_class: SystemClass) -> tuple[Params, list[str]]:
             require_groups(stages, family := system["family"])
             for step in ("train", *system["steps"]):
                 steps[f"{step} {family}"] = facts(step, f"systems/{family}")
-        modules = {*re.findall(r"data/plans/(\w+)\.code", json.dumps(stages)), "reseed", "report"}
-        steps |= {module: facts(module) for module in sorted(modules)}
+        shared = sorted(set(re.findall(r"data/plans/(\w+)\.code", json.dumps(stages))))
+        steps |= {module: facts(module) for module in (*shared, "reseed", *AFTER_TRAINING)}
     except SyntaxError as error:
         raise UserError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
     ours = [path.relative_to(root).as_posix() for path in root.glob("stages/workspace/*.py")]
     idle = [file for f in params["families"] for file in code.reached(f"stages/systems/{f}.py")]
     read = [str(paths.PARAMS), str(paths.PIPELINE), *code.modules, *ours, *idle]
-    return {"systems": systems, "steps": steps}, read
+    return {"systems": systems, "steps": steps, "shared": shared}, read
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,7 @@ class Planner:
     params: Params
     systems: dict[str, Resolved]  # the long runs too
     steps: Params
+    shared: list[str]  # the stages whose one plan serves every row
 
     @classmethod
     def of(cls, root: Path, system_class: SystemClass) -> "Planner":
@@ -92,7 +96,7 @@ class Planner:
             **({"profile": system["profile"]} if step == "train" else {}),
             "settings": settings,
             "files": self._files(name, settings),
-            "libraries": {library: _version(library) for library in facts["libraries"]},
+            "libraries": {library: installed_version(library) for library in facts["libraries"]},
             "code": facts["code"],
         }
 
@@ -109,21 +113,27 @@ class Planner:
                 files[key] = made["files"][key]  # on a clone without it: missing is not changed
         return files
 
+    def plans_by_step(self, name: str, system: Resolved) -> dict[str, object]:
+        """Under today's code and libraries, whatever has been carried over."""
+        plans: dict[str, object] = {
+            s: self.plan(name, s, system) for s in (*system["steps"], "train")
+        }
+        code = self.steps["reseed"]["code"] if system["more_seeds"] else None
+        plans["reseed"] = {"seeds": system["more_seeds"], "code": code}
+        return plans | {step: self.steps[step]["code"] for step in AFTER_TRAINING}
+
     def plans(self) -> dict[Path, object]:
         plans: dict[Path, object] = {}
         for name, system in self.systems.items():
-            for step in ("train", *system["steps"]):
-                plans[paths.plan(name, step)] = self.plan(name, step, system)
-            code = self.steps["reseed"]["code"] if system["more_seeds"] else None
-            plans[paths.plan(name, "reseed")] = {"seeds": system["more_seeds"], "code": code}
+            kept = kept_plans(self.root / paths.verified(name), self.plans_by_step(name, system))
+            plans |= {paths.plan(name, step): plan for step, plan in kept.items()}
         folder = self.params["data"].get("senses", "")
         wanted = any(s["settings"].get("first_phase") for s in self.systems.values())
         here = folder and (self.root / folder).exists()
         contents = remembered_hash(self.root, folder) if here else None
         plans[paths.SENSES_PLAN] = {"wanted": wanted, "folder": folder, "contents": contents}
-        for module, facts in self.steps.items():
-            if " " not in module:
-                plans[paths.PLANS / f"{module}.code"] = facts["code"]
+        for module in self.shared:
+            plans[paths.PLANS / f"{module}.code"] = self.steps[module]["code"]
         return plans
 
 
@@ -136,3 +146,13 @@ def read_plan(name: str, step: str) -> Plan:
     if not paths.plan(name, step).is_file():
         raise UserError(f"{name} has no plan to {step}: run `dvc repro check`")
     return json.loads(paths.plan(name, step).read_bytes())
+
+
+def serves(plan: Plan, step: str, other: str, made_by: Plan) -> bool:
+    """Whether what another system made in a step, by the plan `made_by`, will do for `plan`."""
+    return made_by in (plan, kept_plans(paths.verified(other), {step: plan})[step])
+
+
+def plan_hash(text: str) -> str:
+    """Of a plan's file, as DVC's lock has it."""
+    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()

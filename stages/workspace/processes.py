@@ -19,6 +19,7 @@ from . import guard
 
 Log = Callable[[str], object]
 TAIL_LINES = 25
+NO_ESTIMATE = "AMBISTORY_NO_ESTIMATE"  # tells `check` that we started DVC, for chosen stages only
 _running: set[int] = set()
 
 
@@ -67,10 +68,10 @@ def kill_running() -> None:
         _kill(group)
 
 
-def stream(*command: str, cwd: Path, log: Log | None) -> None:
+def stream(*command: str, cwd: Path, log: Log | None, env: Mapping[str, str] | None = None) -> None:
     """Send the output to `log`, or with None straight to the terminal. Raise if it fails."""
     tail: deque[str] = deque(maxlen=TAIL_LINES)
-    with guarded(*command, cwd=cwd, output=subprocess.PIPE if log else None) as process:
+    with guarded(*command, cwd=cwd, output=subprocess.PIPE if log else None, env=env) as process:
 
         def relay() -> None:
             for line in process.stdout or ():
@@ -105,7 +106,7 @@ def output(*command: str, cwd: Path, env: Mapping[str, str] | None = None) -> st
     )
     if done.returncode:
         cause = done.stderr.strip() or done.stdout.strip()
-        if command[0] == sys.executable and "error: " in cause:
+        if Path(command[0]).name.startswith("python") and "error: " in cause:
             raise UserError(cause.partition("error: ")[2])
         raise UserError(f"`{' '.join(command)}` failed: {cause}")
     return done.stdout

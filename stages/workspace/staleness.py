@@ -3,7 +3,8 @@
 import re
 import shutil
 import tempfile
-import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,19 +32,30 @@ class Stale:
     causes: set[str]  # a fingerprint of each stale stage that it follows from, itself included
 
 
+@contextmanager
+def pipeline_at(root: Path, commit: str | None = None) -> Iterator[Pipeline]:
+    """Of the working tree, or of a commit. It needs no DVC cache, and changes no result."""
+    if not commit:
+        yield Pipeline(root)
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        git(root, "clone", "--shared", "--no-checkout", ".", scratch)
+        git(Path(scratch), "checkout", "--detach", commit)
+        if (root / MEMO).is_dir():
+            shutil.copytree(root / MEMO, Path(scratch) / MEMO)
+        try:
+            yield Pipeline(Path(scratch))
+        except UserError as error:
+            raise UserError(f"at {commit[:7]}: {error}\n{TRACKED_ONLY}") from None
+
+
 def stale_stages(root: Path, commit: str | None = None) -> dict[str, Stale]:
-    """In the working tree or at a commit. It needs no DVC cache, and changes no result."""
-    if commit:
-        with tempfile.TemporaryDirectory() as scratch:
-            git(root, "clone", "--shared", "--no-checkout", ".", scratch)
-            git(Path(scratch), "checkout", "--detach", commit)
-            if (root / MEMO).is_dir():
-                shutil.copytree(root / MEMO, Path(scratch) / MEMO)
-            try:
-                return stale_stages(Path(scratch))
-            except UserError as error:
-                raise UserError(f"at {commit[:7]}: {error}\n{TRACKED_ONLY}") from None
-    pipeline, pins = Pipeline(root), _pinned_libraries(root)
+    with pipeline_at(root, commit) as pipeline:
+        return stale_in(pipeline)
+
+
+def stale_in(pipeline: Pipeline) -> dict[str, Stale]:
+    pins = _pinned_libraries(pipeline.root)
     causes = {
         name: digest([name, pipeline.fingerprint(name), pins])
         for name in filter(pipeline.is_stale, pipeline.order)
@@ -61,6 +73,7 @@ def stale_files(stages: dict[str, Stale]) -> set[Path]:
 
 def _pinned_libraries(root: Path) -> list[str]:
     """Every revision is planned with the installed libraries, which would hide who upgraded one."""
-    project = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    file = root / paths.CONSTRAINTS
+    pins = file.read_text(encoding="utf-8").splitlines() if file.is_file() else []
     numerical = {name for names in LIBRARIES.values() for name in names}
-    return [pin for pin in project["dependencies"] if re.split(r"[^\w-]", pin)[0] in numerical]
+    return [pin for pin in pins if re.split(r"[^\w-]", pin)[0] in numerical]

@@ -5,14 +5,15 @@ import tempfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from ..core.errors import UserError
 from ..core.files import digest
 from ..core.params import Params
+from . import paths
+from .evidence import SWEEP_STEP, kept_plans
 from .groups import Training
 from .memo import remembered_hash
-from .plans import Planner, current_plans
+from .plans import Plan, Planner, current_plans
 from .resolving import SystemClass, resolve
 from .settings import Sweep, settings_of
 
@@ -27,6 +28,8 @@ class Run:
     conditions: str  # a hash of the plan and data beneath the overrides
     input_hash: str  # and with them
     options: list[str]  # all that `dvc exp run` is to set
+    plan: Plan  # to train it, under today's code and libraries
+    data: list[object]  # hashes of the rows and files that it trains on
 
     @property
     def name(self) -> str:
@@ -35,6 +38,26 @@ class Run:
 
 def run_name(setting: str, seed: int) -> str:
     return f"{setting}-seed{seed}"
+
+
+def sweep_label(run: str) -> str:
+    """How a message names a run, apart from the rows."""
+    return f"the sweep's {run}"
+
+
+def _run_digest(plan: object, predicting: object, data: list[object]) -> str:
+    return digest([plan, predicting, *data])
+
+
+def input_hash(setting: str, plan: object, predicting: object, data: list[object]) -> str:
+    """Of all that makes a run: its plans to train and to predict, and its data."""
+    return digest([setting, _run_digest(plan, predicting, data)])
+
+
+def finished_run(root: Path, name: str) -> Params | None:
+    """The settings.json of a run that is in reports/sweeps."""
+    file = root / paths.SWEEPS / name / "settings.json"
+    return json.loads(file.read_bytes()) if file.is_file() else None
 
 
 def listed_runs(sweep: Sweep) -> list[tuple[str, str, int]]:
@@ -61,21 +84,36 @@ def _overridden(params: Params, overrides: tuple[str, ...]) -> Params:
         return json.loads(file.read_bytes())
 
 
-def plan_sweep(planner: Planner, system_class: SystemClass, data: str) -> dict[str, Any]:
-    """The runs, and why any other was left out. `data` is the hash of the prepared rows."""
+def _rows_last_used(root: Path, sweep: Sweep) -> str | None:
+    finished = (finished_run(root, run_name(name, seed)) for name, _, seed in listed_runs(sweep))
+    return next((run["run"]["data"] for run in finished if run), None)
+
+
+def plan_sweep(
+    planner: Planner, system_class: SystemClass, rows: str | None
+) -> tuple[list[Run], list[str]]:
+    """The runs, and why any other was left out.
+
+    `rows` is the hash of the prepared rows. It is None on a clone, where missing is not changed.
+    """
     root, sweep = planner.root, settings_of(planner.params).sweep
+    rows, predicting = rows or _rows_last_used(root, sweep), planner.steps["predict"]["code"]
 
     @cache
     def inputs_of(system: str) -> dict[str, str]:
         return Training(root, system, planner.systems[system]["family"]).own_inputs()
 
     @cache
-    def hashed(system: str, *overrides: str) -> str:
+    def planned(system: str, *overrides: str) -> tuple[Plan, list[object]]:
         params = _overridden(planner.params, overrides)
         plan = planner.plan(system, system=resolve(params, system, system_class))
         extras = [path for path in params["data"]["extra_train"] if (root / path).is_file()]
         sources = params["data"]["sha256"], [remembered_hash(root, path) for path in extras]
-        return digest([plan, planner.steps["predict"]["code"], data, sources, inputs_of(system)])
+        return plan, [rows, sources, inputs_of(system)]
+
+    def hashed(system: str, *overrides: str) -> str:
+        plan, data = planned(system, *overrides)
+        return _run_digest(plan, predicting, data)
 
     def options(system: str, seed: int, overrides: list[str]) -> list[str]:
         # A system's own `seeds` would outrank the run's.
@@ -110,13 +148,16 @@ def plan_sweep(planner: Planner, system_class: SystemClass, data: str) -> dict[s
         if plan in runs or (compared and plan == plan_of(system, seed, common + reference)):
             left_out.append(f"{run_name(name, seed)} changes no plan of {system}")
             continue
-        hashes = hashed(system, *common), digest([name, plan])
         chosen = options(system, seed, common + overrides)
-        runs[plan] = Run(system, name, seed, common, overrides, *hashes, chosen)
-    return {"runs": [vars(run) for run in runs.values()], "left_out": left_out}
+        training, data = planned(system, *chosen)
+        today = {SWEEP_STEP: input_hash(name, training, predicting, data)}
+        kept = kept_plans(root / paths.SWEEPS / run_name(name, seed) / paths.VERIFIED, today)
+        hashes = hashed(system, *common), str(kept[SWEEP_STEP])
+        runs[plan] = Run(system, name, seed, common, overrides, *hashes, chosen, training, data)
+    return list(runs.values()), left_out
 
 
 def planned_runs(root: Path) -> tuple[list[Run], list[str]]:
-    """The runs, and why any other was left out. It needs data/prepared."""
+    """The runs, and why any other was left out."""
     planned = current_plans(root, "sweep")
     return [Run(**run) for run in planned["runs"]], planned["left_out"]

@@ -6,13 +6,13 @@ them. So inputs are built first, and only for a stage that has to run anyway.
 
 import shutil
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import UserError
 from .graph import CHECK, Pipeline
-from .processes import Log, stream
+from .processes import NO_ESTIMATE, Log, stream
 
 
 @dataclass(frozen=True)
@@ -22,19 +22,23 @@ class Updater:
     remote: str = ""  # the DVC remote to restore results from
 
     def dvc(self, *arguments: str) -> None:
-        stream(sys.executable, "-m", "dvc", *arguments, cwd=self.root, log=self.log)
+        stream(
+            sys.executable,
+            "-m",
+            "dvc",
+            *arguments,
+            cwd=self.root,
+            log=self.log,
+            env={NO_ESTIMATE: "1"},
+        )
 
     def run(self, pipeline: Pipeline, names: Collection[str], force: bool = False) -> None:
         """These stages and the makers of what they lack, in one call, since DVC starts slowly."""
-        wanted, pending = set(names), list(names)
-        while pending:
-            for maker, out in pipeline.missing_inputs(pending.pop()):
-                if twin := pipeline.committed_twin(out):
-                    Path(out.fs_path).parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(twin, out.fs_path)
-                elif maker not in wanted:
-                    wanted.add(maker)
-                    pending.append(maker)
+        wanted = pipeline.with_makers(names)
+        for _, out in (missing for name in wanted for missing in pipeline.missing_inputs(name)):
+            if twin := pipeline.committed_twin(out):
+                Path(out.fs_path).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(twin, out.fs_path)
         if pipeline.needs_running(CHECK):
             wanted.add(CHECK)
         if added := [name for name in wanted if not pipeline.stages[name].cmd]:  # by `dvc add`
@@ -44,8 +48,14 @@ class Updater:
             options += ["--force"] if force else []
             self.dvc("repro", *options, "--single-item", *stages)
 
-    def catch_up(self, names: Collection[str] | None = None) -> None:
+    def catch_up(
+        self,
+        names: Collection[str] | Callable[[Pipeline], Collection[str]] | None = None,
+        before_wave: Callable[[Pipeline], None] | None = None,
+    ) -> None:
         """Run each stage of `names`, or of the whole pipeline, that needs it.
+
+        `names` may be a function, which chooses them anew before each wave.
 
         It looks again after each wave: a stage may give the same bytes as before, and an input
         rebuilt on another CPU has other bytes, which can make an earlier stage stale.
@@ -54,7 +64,10 @@ class Updater:
         while True:
             pipeline = Pipeline(self.root)
             done = {n for wave in ran for n in wave if pipeline.stages[n].always_changed}
-            wanted = [n for n in pipeline.order if (names is None or n in names) and n not in done]
+            chosen = names(pipeline) if callable(names) else names
+            wanted = [
+                n for n in pipeline.order if (chosen is None or n in chosen) and n not in done
+            ]
             due = list(filter(pipeline.needs_running, wanted))
             waits = set(due) - {CHECK}
             wave = [n for n in due if not waits & {*pipeline.with_ancestors(n)} - {n}]
@@ -64,12 +77,14 @@ class Updater:
                 raise UserError(
                     f"{wave[0]} is still stale after running: does it change its inputs?"
                 )
+            if before_wave:
+                before_wave(pipeline)
             self.run(pipeline, wave)
             ran.append(wave)
 
-    def provide(self, name: str) -> None:
-        """Bring a stage up to date, and have its outputs here."""
-        self.catch_up(Pipeline(self.root).with_ancestors(name))
+    def provide(self, *names: str) -> None:
+        """Bring these stages up to date, and have their outputs here."""
+        self.catch_up(Pipeline(self.root).with_ancestors(*names))
         pipeline = Pipeline(self.root)
-        if not all(out.exists for out in pipeline.stages[name].outs):
-            self.run(pipeline, [name])
+        if lacking := [n for n in names if not all(out.exists for out in pipeline.stages[n].outs)]:
+            self.run(pipeline, lacking)

@@ -125,7 +125,8 @@ def test_a_file_compared_with_itself_gives_0(tmp_path, cli):
         {"difference": 0, "low": 0, "high": 0, "p": 1},
         dict.fromkeys(["difference", "low", "high", "p"]),
     )
-    assert compare("a") == same | dict.fromkeys(["spearman", "accuracy", "combined"], same)
+    seeds = {"seeds": 1, "scope": "at one seed", "covers_seeds": False, "seed_sd": None}
+    assert compare("a") == same | dict.fromkeys(["spearman", "accuracy", "combined"], same) | seeds
     assert compare("flat")["combined"] == compare("flat")["spearman"] == undefined
     assert compare("flat")["accuracy"]["difference"] is not None
     assert compare("best")["p"] < 0.05

@@ -1,0 +1,34 @@
+"""`ambistory status`"""
+
+import json
+from argparse import Namespace
+from collections import defaultdict
+from dataclasses import asdict
+from pathlib import Path
+
+from ..results.status import VERIFY, StaleResult, Status, by_reasons, duration
+from ..workspace.graph import Pipeline
+
+
+def describe(stale: list[StaleResult]) -> str:
+    """By command, with `verify` first since it can spare the others, and then by reasons."""
+    by_command: dict[str, list[StaleResult]] = defaultdict(list)
+    for result in sorted(stale, key=lambda result: result.command != VERIFY):
+        by_command[result.command].append(result)
+    paragraphs = []
+    for command, results in by_command.items():
+        heading = f"`{command}`, in {duration([result.minutes for result in results])}"
+        if command == VERIFY:
+            again = duration([result.minutes_to_run_again for result in results])
+            heading += f" (running these again would take {again})"
+        lines = [f"{heading}:"]
+        for group in by_reasons(results):
+            lines.append(f"  {', '.join(result.name for result in group)}")
+            lines += [f"    {reason}" for reason in group[0].reasons]
+        paragraphs.append("\n".join(lines))
+    return "\n\n".join(paragraphs) or "Nothing is stale."
+
+
+def main(arguments: Namespace) -> None:
+    stale = Status(Pipeline(Path())).everything()
+    print(json.dumps(list(map(asdict, stale))) if arguments.json else describe(stale))

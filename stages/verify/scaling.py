@@ -1,0 +1,70 @@
+"""A run's own settings, shortened so that a few steps pass through its whole schedule."""
+
+import copy
+import math
+from collections.abc import Iterator
+
+from ..core.params import Params
+from ..results.rows import Record
+from .stand_ins import StandIn
+
+MOST_EPOCHS, MOST_PATIENCE = 5, 3  # which leaves an epoch to be spared by stopping
+STEPS = 16  # in all, at least: enough to thaw every layer of a stand-in
+THAW_EVERY = 2
+FEWEST_ROWS = 48
+
+
+def _phases(settings: Params) -> Iterator[Params]:
+    """Each block of settings for the training loop."""
+    for value in settings.values():
+        if isinstance(value, dict):
+            yield from [value] if {"epochs", "batch_size"} <= value.keys() else _phases(value)
+
+
+def _steps_an_epoch(phase: Params) -> int:
+    return max(2, math.ceil(STEPS / phase["epochs"]))
+
+
+def shortened(settings: Params, record: Record, stand_in: StandIn | None) -> Params:
+    """On the device and at the precision that made the result, whatever `auto` means here."""
+    settings = copy.deepcopy(settings)
+    settings |= {
+        key: record[key] for key in ("device", "precision") if key in settings and key in record
+    }
+    if stand_in:
+        encoder = settings["encoder"]
+        encoder["checkpoint"] = str(stand_in.folder)
+        if "layers" in encoder:  # a run that leaves out or freezes layers still does
+            is_cut = encoder["layers"] < stand_in.real_layers
+            encoder["layers"] = min(encoder["layers"], stand_in.layers - is_cut)
+            encoder["frozen_layers"] = min(encoder["frozen_layers"], 1, encoder["layers"] - 1)
+    if "thaw_every" in settings:
+        settings["thaw_every"] = min(settings["thaw_every"], THAW_EVERY)
+    for phase in _phases(settings):
+        phase["epochs"] = min(phase["epochs"], MOST_EPOCHS)
+        for key, most in (("patience", MOST_PATIENCE), ("max_steps", _steps_an_epoch(phase))):
+            if phase.get(key):
+                phase[key] = min(phase[key], most)
+    return settings
+
+
+def training_of(settings: Params) -> Params | None:
+    """The last phase's block, if the family uses the training loop."""
+    return next(_phases({"training": settings.get("training")}), None)
+
+
+def with_training(settings: Params, **changes: object) -> Params:
+    training = training_of(settings)
+    return settings | {"training": training | changes} if training else settings
+
+
+def rows_needed(settings: Params) -> int:
+    """For every phase to take its steps, be cut by `max_steps`, and end on a short batch."""
+    rows_each = 2 if "use_rivals" in settings else 1  # such a family's example is a pair of rows
+    needed = [
+        (_steps_an_epoch(phase) + bool(phase.get("max_steps")))
+        * phase["batch_size"]
+        * phase.get("accumulation", 1)
+        for phase in _phases(settings)
+    ]
+    return max(FEWEST_ROWS, rows_each * max(needed, default=0) - 2)

@@ -1,0 +1,167 @@
+"""One side of a rehearsal: a scratch copy of the old code or the new, and a process to run it."""
+
+import io
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tarfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from ruamel.yaml import YAML
+
+from ..core.errors import UserError
+from ..core.files import write_json
+from ..core.params import Params
+from ..workspace import paths
+from ..workspace.evidence import Evidence, read_verifications
+from ..workspace.git import git
+from ..workspace.processes import output
+from ..workspace.settings import read_params
+from . import worker
+from .runs import Plans
+
+NOT_COPIED = ("reports/", "tests/", "docs/", paths.LOCK.name)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one stage on one side."""
+
+    error: str
+    tokens: str  # a hash of the rows that the model was given
+
+
+@dataclass(frozen=True)
+class Side:
+    folder: Path
+    python: Path
+
+    @classmethod
+    def at_commit(cls, root: Path, commit: str, folder: Path, python: Path) -> Self:
+        """It keeps the evidence of rehearsals that agreed, since its plans follow from that."""
+        archive = subprocess.run(["git", "archive", commit], cwd=root, capture_output=True)
+        if archive.returncode:
+            raise UserError(f"git cannot give the files of {commit[:7]}")
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            wanted = [
+                file
+                for file in files
+                if not file.name.startswith(NOT_COPIED) or file.name.endswith(paths.VERIFIED)
+            ]
+            files.extractall(folder, wanted, filter="tar")
+        for file in folder.glob(paths.verified("*").as_posix()):
+            agreed = [found for found in read_verifications(file) if not found.accepted]
+            write_json(file, Evidence(verifications=agreed).model_dump())
+        git(folder, "init", "--quiet")
+        return cls(folder, python)
+
+    @classmethod
+    def of_working_tree(cls, root: Path, folder: Path) -> Self:
+        """A copy, which leaves behind any stale `.pyc`. Of the untracked files it has the code."""
+        tracked = git(root, "ls-files", "-z").split("\0")
+        new_code = git(root, "ls-files", "-z", "--others", "--exclude-standard", "*.py").split("\0")
+        for name in (*tracked, *new_code):
+            if (root / name).is_file() and not name.startswith(NOT_COPIED):
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(root / name, folder / name)
+        git(folder, "init", "--quiet")
+        return cls(folder, Path(sys.executable))
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """One thread, since equal results are promised at one count. No cache is shared."""
+        ours = {"OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
+        ours["AMBISTORY_CACHE"] = str(self.folder / paths.STATE / "cache")
+        # An older environment has inherited these paths, behind its own.
+        return ours if self.python == Path(sys.executable) else ours | {"PYTHONPATH": ""}
+
+    def link(self, root: Path, names: Iterable[str | Path]) -> None:
+        """Use the workspace's own copy of these files or folders."""
+        for name in names:
+            link = self.folder / name
+            if link.resolve().is_relative_to(self.folder.resolve()) and (root / name).exists():
+                self.remove(Path(name))
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to((root / name).resolve())
+
+    def remove(self, name: Path) -> None:
+        path = self.folder / name
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+    def declare(self, systems: Mapping[str, Params]) -> None:
+        """Make these the only rows of its params.yaml."""
+        params = read_params(self.folder)
+        families: dict[str, list[str]] = {family: [] for family in params["families"]}
+        for name, block in systems.items():
+            families.setdefault(block["family"], []).append(name)
+        params["data"]["extra_train"] = []
+        params |= {section: {} for section in ("long", "imported", "combined", "members")}
+        params |= {"families": families, "systems": dict(systems), "calibrated": []}
+        params["primed"] = [name for name, block in systems.items() if block.get("first_phase")]
+        with (self.folder / paths.PARAMS).open("w", encoding="utf-8") as file:
+            YAML(typ="safe").dump(params, file)
+
+    def plans(self, systems: Mapping[str, Params]) -> dict[str, Plans]:
+        """What this side's own code plans for these systems, by name."""
+        self.declare(systems)
+        command = (str(self.python), "-m", "stages.plan")
+        texts = json.loads(output(*command, cwd=self.folder, env=self.environment))
+        planned = {Path(path): json.loads(text) for path, text in texts.items()}
+        # In 0.2.0, one plan to predict and one to analyse served every system.
+        shared = {path.stem: plan for path, plan in planned.items() if path.suffix == ".code"}
+        return {
+            name: shared | {p.stem: plan for p, plan in planned.items() if p.parent.name == name}
+            for name in systems
+        }
+
+    @contextmanager
+    def running(self) -> Iterator["Runner"]:
+        with (
+            (self.folder / "rehearsal.log").open("w") as log,
+            subprocess.Popen(
+                [str(self.python), "-P", worker.__file__],
+                cwd=self.folder,
+                env=os.environ | self.environment,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            ) as process,
+        ):
+            try:
+                yield Runner(self, process)
+            finally:
+                process.kill()
+
+
+@dataclass(frozen=True)
+class Runner:
+    """`start` and `finish` are apart so that both sides can run a stage at once."""
+
+    side: Side
+    process: "subprocess.Popen[str]"
+
+    def start(self, command: str, vocabulary: int | None = None) -> None:
+        if not (found := re.search(r"\bpython3? -m (.*)", command)):
+            raise UserError(f"`{command}` is not a Python module, so it cannot be rehearsed")
+        module, *arguments = shlex.split(found[1])
+        request = {"module": module, "arguments": arguments, "vocabulary": vocabulary}
+        print(json.dumps(request), file=self.process.stdin, flush=True)
+
+    def finish(self) -> Outcome:
+        assert self.process.stdout
+        if not (line := self.process.stdout.readline()):
+            said = (self.side.folder / "rehearsal.log").read_text(errors="replace")[-1000:]
+            raise UserError(f"a rehearsal's process died: {said}")
+        return Outcome(**json.loads(line))

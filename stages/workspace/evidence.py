@@ -1,0 +1,117 @@
+"""What `ambistory verify` found for a run, as it is committed beside the run's record.
+
+A result is carried over by keeping its plans: where a step's plan is now the one that was
+verified, the planner writes the plan that made the result, and so DVC sees no change.
+"""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from ..core.errors import UserError
+from ..core.files import digest, write_json
+from ..core.params import Strict, parse
+
+SWEEP_STEP = "sweep"  # a sweep's run has one plan for all of its steps: its input hash
+
+
+class Step(Strict):
+    verified: str  # the digest of its plan under the new code and libraries
+    kept: Any = None  # the plan that made the result, if the step is carried over
+
+
+class Verification(Strict):
+    """One rehearsal of a run, under what made it and under the workspace of that day."""
+
+    result: str  # see `result_digest`
+    commit: str  # has the code that made the result
+    libraries: dict[str, str | None]  # that made it
+    new_code: str
+    new_libraries: dict[str, str | None]
+    agreed: list[str]  # what was compared and found equal, in order
+    difference: str = ""  # the first thing that was not, or why nothing could be compared
+    accepted: str = ""  # the reason to keep the result all the same
+    steps: dict[str, Step]
+
+    @property
+    def carries_over(self) -> bool:
+        return not self.difference or bool(self.accepted)
+
+    @property
+    def upgrades(self) -> list[str]:
+        return [
+            f"{library} {old} to {new}"
+            for library, old in self.libraries.items()
+            if (new := self.new_libraries.get(library, old)) != old
+        ]
+
+    @property
+    def made_with(self) -> str:
+        """What every page says of a result that was accepted."""
+        libraries = "".join(f", {name} {version}" for name, version in self.libraries.items())
+        return (
+            f"made with commit {self.commit[:7]}{libraries}, and kept although {self.difference}:"
+            f" {self.accepted}"
+        )
+
+    def is_for(self, plans: Mapping[str, object]) -> bool:
+        """Whether these plans, by step, are the very ones that were verified."""
+        return all(digest(plans.get(name)) == step.verified for name, step in self.steps.items())
+
+
+class Evidence(Strict):
+    format_version: Literal[1] = 1
+    verifications: list[Verification]  # one for each set of libraries, the latest last
+
+
+def result_digest(record: object, dev_predictions: str) -> str:
+    """Ties a verification to the result that it was made for, and to no later one."""
+    return digest([record, dev_predictions.strip()])
+
+
+def parse_verifications(text: str | None, file: Path) -> list[Verification]:
+    try:
+        stored = json.loads(text or '{"verifications": []}')
+    except ValueError as error:
+        raise UserError(f"{file} is damaged ({error}): restore it with git, or delete it") from None
+    return parse(Evidence, stored, "what `verify` found", file).verifications
+
+
+def read_verifications(file: Path) -> list[Verification]:
+    return parse_verifications(file.read_text("utf-8") if file.is_file() else None, file)
+
+
+def add_verification(file: Path, new: Verification) -> None:
+    """Those for other libraries stay, since a colleague may have them installed."""
+    others = [
+        old
+        for old in read_verifications(file)
+        if (old.result, old.new_code) == (new.result, new.new_code)
+        and old.new_libraries != new.new_libraries
+    ]
+    write_json(file, Evidence(verifications=[*others, new]).model_dump())
+
+
+def kept_plans(file: Path, plans: Mapping[str, object]) -> dict[str, object]:
+    """A run's plans by step, with the old plan for each step that has been carried over.
+
+    A step that agreed may serve other settings too. An accepted one serves only its own result.
+    """
+    kept = dict(plans)
+    for verification in read_verifications(file):
+        if verification.accepted and not verification.is_for(plans):
+            continue
+        for name, step in verification.steps.items():
+            if step.kept is not None and digest(plans.get(name)) == step.verified:
+                kept[name] = step.kept
+    return kept
+
+
+def known_difference(file: Path, plans: Mapping[str, object]) -> str:
+    """What a rehearsal of these very plans found, if it left a step stale."""
+    for verification in read_verifications(file):
+        left = {name: step for name, step in verification.steps.items() if step.kept is None}
+        if left and all(digest(plans.get(name)) == step.verified for name, step in left.items()):
+            return verification.difference
+    return ""
