@@ -24,7 +24,7 @@ settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     """The longest files first, so that the workers finish together."""
-    slow = ("flows", "commands", "workspace", "tests")
+    slow = ("verify", "flows", "commands", "workspace", "tests")
     items.sort(key=lambda item: (*slow, item.path.parent.name).index(item.path.parent.name))
 
 

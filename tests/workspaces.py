@@ -5,11 +5,12 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from tests.support import ROOT, override
+from tests.support import ROOT, missing, override
 
 
 class Workspace:
@@ -136,3 +137,15 @@ def new_workspace(root, checkpoint):
     workspace.set(device="cpu", precision="fp32", **{"profiles.demo.dynaord.encoder": encoder})
     workspace.commit()
     return workspace
+
+
+def released_workspace(commit, folder):
+    """A sample workspace, made by the code of a release."""
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        missing("the repository's history")
+    (folder / "release").mkdir()
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder / "release", check=True)
+    init = (sys.executable, "-m", "stages.cli", "init", "../old", "--sample")
+    Workspace(folder / "release").run(*init)
+    return Workspace(folder / "old")

@@ -25,7 +25,8 @@ from .scaling import rows_needed, shortened, training_of, with_training
 from .sides import Runner, Side
 from .stand_ins import StandIn, write_stand_in
 
-# What a run of each step leaves for the next, and so is cleared between runs.
+# The folders of data/ that a rehearsal fills, and that are cleared between runs.
+GIVEN = ("prepared", "pairs", "synonyms", "senses")
 MADE = ("states", "starts", "pretrained", "models", "seeds", "predictions", "resume")
 # The rest of a manifest says what made the model, which is what has changed.
 COMPARED_IN_MANIFEST = ("curves", "chosen_epoch")
@@ -34,7 +35,7 @@ STEP_TITLES = {
     "prime": "the first phase",
     "pretrain": "the first phase",
     "train": "training",
-    "reseed": "the further seeds",
+    "reseed": "training at further seeds",
     "predict": "prediction",
     "analyse": "the analysis",
 }
@@ -145,8 +146,8 @@ class Rehearsals:
         findings, vocabulary = Findings(), stand_in.vocabulary if stand_in else None
         rows = rows_needed(shortened(run.plan["settings"], run.record, stand_in))
         for runner in (self.old, self.new):
-            for made in MADE:
-                runner.side.remove(paths.DATA / made)
+            for folder in (*GIVEN, *MADE):  # one may be a link into the workspace
+                runner.side.remove(paths.DATA / folder)
             self.data.write(runner.side.folder, rows)
         try:
             for stage in self._stages(run.system):
@@ -198,7 +199,7 @@ class Rehearsals:
 
     def _compare_stopping(self, run: StaleRun, vocabulary: int | None) -> str:
         """With dev labelled by the first epoch's own ratings, that epoch is the best one."""
-        title = "the choice of an epoch, with early stopping"
+        title = "the choice of an epoch, or early stopping,"
         first, stopping = run.system + FIRST_EPOCH, run.system + STOPPING
         for folder in self.folders:
             self.data.drop_test(folder)

@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 from stages.systems.manifest import MANIFEST
-from stages.workspace.graph import Pipeline
 from tests.support import ROOT, ratings_in, sample_rows
 from tests.workspaces import Workspace, stages_run
 
@@ -193,11 +192,8 @@ def test_seeds_that_the_cache_lacks_are_trained_again(quick, tmp_path):
 
 def test_gpt4o_with_rival_on_a_fresh_clone(shared, tmp_path):
     clone, theirs = Workspace(ROOT).clone(tmp_path / "clone"), shared / "predictions/outside/gpt4o"
-    pipeline = Pipeline(clone.root)
-    if stale := [
-        name for name in pipeline.order if name.startswith("train") and pipeline.is_stale(name)
-    ]:
-        pytest.skip(f"`update` would retrain {len(stale)} systems: the committed results are stale")
+    # Or `update` would train for hours.
+    assert clone.run("ambistory", "status").stdout == "Nothing is stale.\n"
     corpus = {"AMBISTORY_DATA": str(shared / "ambistory")}
     clone.run(
         "ambistory",

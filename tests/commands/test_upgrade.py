@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import ambistory
@@ -17,24 +16,15 @@ from stages.core.files import staged
 from stages.core.params import leaves
 from stages.results.rows import check_rows
 from stages.workspace.settings import load_yaml, settings_of
-from tests.support import RELEASED, ROOT, missing, ratings_in
-from tests.workspaces import Workspace, follow_guide, stages_run
+from tests.support import RELEASED, ROOT, ratings_in
+from tests.workspaces import Workspace, follow_guide, released_workspace, stages_run
 
 RELEASE = "1a2d3e7"
 
 
 @pytest.fixture
 def old(tmp_path):
-    """A sample workspace, made by the released code."""
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        missing("the repository's history")
-    (tmp_path / "release").mkdir()
-    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=tmp_path / "release", check=True)
-    Workspace(tmp_path / "release").run(
-        sys.executable, "-m", "stages.cli", "init", "../old", "--sample"
-    )
-    return Workspace(tmp_path / "old")
+    return released_workspace(RELEASE, tmp_path)
 
 
 def test_a_setting_a_family_and_a_model_survive(old):

@@ -6,8 +6,11 @@ import json
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from stages.workspace.code import Code, canonical
 from stages.workspace.graph import Pipeline
@@ -26,8 +29,10 @@ def pipeline():
 
 
 @pytest.fixture(scope="module")
-def shipped():
-    return current_plans(ROOT)
+def shipped(tmp_path_factory):
+    """Without the evidence of the committed results, which keeps their older plans."""
+    write_starter(root := tmp_path_factory.mktemp("shipped") / "copy", sample=False)
+    return current_plans(root)
 
 
 @pytest.fixture
@@ -41,7 +46,9 @@ def changed(before, after):
 
 
 def retrained(before, after):
-    return {path.partition("/")[0] for path in changed(before, after) if "/" in path}
+    return {
+        path.partition("/")[0] for path in changed(before, after) if path.endswith("/train.json")
+    }
 
 
 def test_comments_docstrings_and_formatting_change_no_plan(copy, shipped):
@@ -56,6 +63,7 @@ def test_comments_docstrings_and_formatting_change_no_plan(copy, shipped):
     [
         ("systems/ser.py", {"ser_bert", "ser_deberta", "ser_distilbert", "ser_distilbert_full"}),
         ("nn/loop.py", SYSTEMS - {"constant"}),
+        ("artifacts.py", SYSTEMS),
         ("results/intervals.py workspace/paths.py inputs/tags.py rating/model.py", set()),
     ],
 )
@@ -77,13 +85,13 @@ def test_a_setting_reaches_only_the_steps_that_read_it(copy, shipped):
     ("suffix", "expected"), [(".1", SYSTEMS - {"constant"}), ("+cu130", set())]
 )
 def test_upgrading_torch_is_a_change_and_another_build_is_not(
-    shipped, tmp_path, monkeypatch, suffix, expected
+    shipped, copy, tmp_path, monkeypatch, suffix, expected
 ):
     version = json.loads(shipped["data/plans/rival/train.json"])["libraries"]["torch"] + suffix
     (tmp_path / "torch-0.dist-info").mkdir()
     (tmp_path / "torch-0.dist-info/METADATA").write_text(f"Name: torch\nVersion: {version}\n")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    assert retrained(shipped, current_plans(ROOT)) == expected
+    assert retrained(shipped, current_plans(copy.root)) == expected
 
 
 def test_a_checkpoint_folder_is_known_by_its_contents(copy, tiny):
@@ -213,3 +221,16 @@ def test_the_package_list_is_complete():
     listed = (ROOT / "pyproject.toml").read_text()
     for package in (ROOT / "stages").glob("*/__init__.py"):
         assert f'"ambistory.{package.parent.name}",' in listed
+
+
+def test_the_constraints_pin_each_dependency_within_its_range():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    lines = (ROOT / "constraints.txt").read_text().splitlines()
+    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
+    pins = {canonicalize_name(name): version for name, version in pins.items()}
+    extras = [line for extra in project["optional-dependencies"].values() for line in extra]
+    for wanted in map(Requirement, [*project["dependencies"], *extras]):
+        assert "==" not in str(wanted.specifier)
+        assert (
+            wanted.name == "ambistory" or pins[canonicalize_name(wanted.name)] in wanted.specifier
+        )
