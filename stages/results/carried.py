@@ -57,7 +57,8 @@ def accepted_results(snapshot: Snapshot) -> dict[str, str]:
 def newly_carried(base: Snapshot, head: Snapshot) -> list[Carried]:
     """Accepted ones first."""
     groups = defaultdict(list)
-    for name, file, found in _in_force(head):
+    latest = {name: (file, found) for name, file, found in _in_force(head)}
+    for name, (file, found) in latest.items():
         if found not in _verifications(base, file):
             evidence = (found.commit, tuple(found.upgrades), tuple(found.agreed))
             groups[(*evidence, found.difference, found.accepted)].append(name)

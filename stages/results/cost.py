@@ -1,5 +1,6 @@
 """An estimate of training time from the work that a run did, so that no clock is read."""
 
+from ..core.params import leaves
 from ..workspace import paths
 from .rows import Record
 from .snapshot import Snapshot
@@ -97,7 +98,7 @@ def planned_minutes(
     settings = plan["settings"]
     if not sizes or settings.get("endpoint"):
         return None
-    if not (checkpoint := (settings.get("encoder") or {}).get("checkpoint")):
+    if not isinstance(checkpoint := leaves(settings).get("encoder.checkpoint"), str):
         return None if "torch" in plan["libraries"] else 0
     run = {"checkpoint": checkpoint, "settings": settings}
     # What the last run showed holds for as long as the settings behind it do.
@@ -107,6 +108,5 @@ def planned_minutes(
             run[shown] = last_run[shown]
     if not (predicting := predicting_minutes(run, sizes)):
         return None
-    pretraining = settings.get("pretraining")
-    training = training_minutes(run, sizes, pretraining["epochs"] if pretraining else 0) or 0
+    training = training_minutes(run, sizes, leaves(settings).get("pretraining.epochs", 0)) or 0
     return trainings * training + max(trainings, 1) * predicting

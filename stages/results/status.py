@@ -173,11 +173,8 @@ class Status:
     def _judge_row(self, row: Row) -> StaleResult | None:
         pipeline, name = self.pipeline, row.name
         files = (self.root / paths.predictions(name, split) for split in paths.SCORED_SPLITS)
-        last = [
-            *(pipeline.outputs[file][0] for file in files),
-            *pipeline.stages_of(name, "analyse_"),
-        ]
-        behind = pipeline.with_ancestors(*last)
+        scoring = [pipeline.outputs[file][0] for file in files if file in pipeline.outputs]
+        behind = pipeline.with_ancestors(*scoring, *pipeline.stages_of(name, "analyse_"))
         if not (stale := list(filter(self._why, behind))):
             return None
         reasons = self._why_of(stale) if self._record(name) else [NOT_RUN]

@@ -42,7 +42,6 @@ def _verification(
         result=run.result,
         commit=commit,
         libraries=run.libraries,
-        new_code=run.plan["code"],
         new_libraries=run.plan["libraries"],
         agreed=found.agreed,
         difference=found.difference.summary if found.difference else "",

@@ -12,13 +12,14 @@ from pathlib import Path
 
 from ..core.errors import UserError
 from ..core.files import content_hash, digest, visible_files, write_json
-from ..core.params import Params
+from ..core.params import Params, leaves
 from ..prompting.answers import SCALES
 from ..prompting.prompts import Prompt
 from ..results.publishing import read_published
 from ..systems.manifest import MANIFEST, read_manifest
 from ..workspace import paths
 from ..workspace.graph import TRAINING_STAGES, Pipeline
+from ..workspace.plans import CHECKPOINT
 from .rehearsal_data import RehearsalData
 from .runs import StaleRun
 from .scaling import rows_needed, shortened, training_of, with_training
@@ -96,7 +97,7 @@ class StandIns:
             raise not_rehearsed("nothing can stand in for the model at an endpoint")
         if missing := [file for file in run.files if not (self.root / file).exists()]:
             raise not_rehearsed("a file that it reads is not here", missing[0])
-        if not isinstance(settings.get("encoder"), dict):
+        if CHECKPOINT not in leaves(settings):
             return None
         answers: tuple[str, ...] = ()
         if run.plan["family"] == "prompted":

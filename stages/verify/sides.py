@@ -1,6 +1,5 @@
 """One side of a rehearsal: a scratch copy of the old code or the new, and a process to run it."""
 
-import io
 import json
 import os
 import re
@@ -8,7 +7,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tarfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,7 +20,7 @@ from ..core.files import write_json
 from ..core.params import Params
 from ..workspace import paths
 from ..workspace.evidence import Evidence, read_verifications
-from ..workspace.git import git
+from ..workspace.git import check_out, git
 from ..workspace.processes import output
 from ..workspace.settings import read_params
 from . import worker
@@ -47,21 +45,15 @@ class Side:
     @classmethod
     def at_commit(cls, root: Path, commit: str, folder: Path, python: Path) -> Self:
         """It keeps the evidence of rehearsals that agreed, since its plans follow from that."""
-        archive = subprocess.run(["git", "archive", commit], cwd=root, capture_output=True)
-        if archive.returncode:
-            raise UserError(f"git cannot give the files of {commit[:7]}")
-        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-            wanted = [
-                file
-                for file in files
-                if not file.name.startswith(NOT_COPIED) or file.name.endswith(paths.VERIFIED)
-            ]
-            files.extractall(folder, wanted, filter="tar")
-        for file in folder.glob(paths.verified("*").as_posix()):
-            agreed = [found for found in read_verifications(file) if not found.accepted]
+        check_out(root, commit, folder)
+        side, files = cls(folder, python), folder.glob(paths.verified("*").as_posix())
+        evidence = {file: read_verifications(file) for file in files}
+        for name in NOT_COPIED:
+            side.remove(Path(name))
+        for file, verifications in evidence.items():
+            agreed = [found for found in verifications if not found.accepted]
             write_json(file, Evidence(verifications=agreed).model_dump())
-        git(folder, "init", "--quiet")
-        return cls(folder, python)
+        return side
 
     @classmethod
     def of_working_tree(cls, root: Path, folder: Path) -> Self:

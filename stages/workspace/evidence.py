@@ -14,6 +14,7 @@ from ..core.files import digest, write_json
 from ..core.params import Strict, parse
 
 SWEEP_STEP = "sweep"  # a sweep's run has one plan for all of its steps: its input hash
+REMEMBERED = 3  # verifications of one result
 
 
 class Step(Strict):
@@ -27,7 +28,6 @@ class Verification(Strict):
     result: str  # see `result_digest`
     commit: str  # has the code that made the result
     libraries: dict[str, str | None]  # that made it
-    new_code: str
     new_libraries: dict[str, str | None]
     agreed: list[str]  # what was compared and found equal, in order
     difference: str = ""  # the first thing that was not, or why nothing could be compared
@@ -62,7 +62,7 @@ class Verification(Strict):
 
 class Evidence(Strict):
     format_version: Literal[1] = 1
-    verifications: list[Verification]  # one for each set of libraries, the latest last
+    verifications: list[Verification]  # the latest last
 
 
 def result_digest(record: object, dev_predictions: str) -> str:
@@ -83,14 +83,18 @@ def read_verifications(file: Path) -> list[Verification]:
 
 
 def add_verification(file: Path, new: Verification) -> None:
-    """Those for other libraries stay, since a colleague may have them installed."""
-    others = [
-        old
-        for old in read_verifications(file)
-        if (old.result, old.new_code) == (new.result, new.new_code)
-        and old.new_libraries != new.new_libraries
-    ]
-    write_json(file, Evidence(verifications=[*others, new]).model_dump())
+    """A few earlier ones stay, for a change that is undone and a colleague's other libraries."""
+
+    def still_holds(old: Verification) -> bool:
+        same_plans = all(
+            name in new.steps and new.steps[name].verified == step.verified
+            for name, step in old.steps.items()
+        )
+        outdated_excuse = bool(old.accepted) and new.carries_over
+        return old.result == new.result and old.carries_over and not (same_plans or outdated_excuse)
+
+    kept = [*filter(still_holds, read_verifications(file)), new][-REMEMBERED:]
+    write_json(file, Evidence(verifications=kept).model_dump())
 
 
 def kept_plans(file: Path, plans: Mapping[str, object]) -> dict[str, object]:

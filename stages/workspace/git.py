@@ -36,3 +36,9 @@ def branching_point(root: Path, base: str, head: str) -> str | None:
     if not (name or "").startswith(("refs/heads/", "refs/remotes/")):
         return None
     return try_git(root, "merge-base", str(name), head)
+
+
+def check_out(root: Path, commit: str, folder: Path) -> None:
+    """A scratch clone at that commit, which borrows the repository's objects."""
+    git(root, "clone", "--shared", "--no-checkout", ".", str(folder))
+    git(folder, "checkout", "--detach", commit)

@@ -14,7 +14,7 @@ def end_with_dvc() -> None:
     """Exit once the process that started this stage has gone."""
     dvc = psutil.Process(os.getppid())
     if dvc.name().endswith("sh"):  # DVC runs a stage through a shell, which may have stayed
-        dvc = psutil.Process(dvc.ppid())
+        dvc = dvc.parent() or dvc
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):

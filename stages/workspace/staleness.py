@@ -11,7 +11,7 @@ from pathlib import Path
 from ..core.errors import UserError
 from ..core.files import digest
 from . import paths
-from .git import git
+from .git import check_out
 from .graph import Pipeline
 from .long import out_of_date
 from .memo import MEMO
@@ -39,8 +39,7 @@ def pipeline_at(root: Path, commit: str | None = None) -> Iterator[Pipeline]:
         yield Pipeline(root)
         return
     with tempfile.TemporaryDirectory() as scratch:
-        git(root, "clone", "--shared", "--no-checkout", ".", scratch)
-        git(Path(scratch), "checkout", "--detach", commit)
+        check_out(root, commit, Path(scratch))
         if (root / MEMO).is_dir():
             shutil.copytree(root / MEMO, Path(scratch) / MEMO)
         try:

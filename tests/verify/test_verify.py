@@ -121,6 +121,8 @@ def test_only_the_runs_that_execute_a_change_stay_stale(every_kind, tmp_path):
     clone.edit(NOISY, "min(self.config.noise, 0.8)", "self.config.noise + 0")
     assert clone.run("ambistory", "verify").stdout.count(": carried over") == 4
     assert status(clone) == {}
+    clone.git("checkout", "--", NOISY)  # and undoing it needs no rehearsal
+    assert set(status(clone)) <= {"loud-seed42", "report"}
 
 
 def test_an_accepted_result_is_marked_everywhere_until_it_is_made_again(every_kind, tmp_path):
