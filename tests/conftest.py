@@ -15,6 +15,7 @@ from tests.workspaces import Workspace, new_workspace, quick_workspace
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 os.environ.pop("AMBISTORY_DATA", None)
+os.environ["AMBISTORY_NLTK_INDEX"] = os.devnull  # no test may reach the real index
 os.environ.pop("PREFECT_API_URL", None)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # hundreds of stages would each compile their code
 

@@ -9,7 +9,7 @@ from stages.systems.store import system_class
 from stages.workspace.graph import Pipeline
 from stages.workspace.groups import add_missing_lists
 from stages.workspace.resolving import resolve_all
-from stages.workspace.settings import load_yaml, params_text, read_params, settings_of
+from stages.workspace.settings import ParamsDraft, load_yaml, read_params, settings_of
 from tests.support import RELEASED, ROOT, override, shipped_params
 
 
@@ -89,7 +89,7 @@ def test_the_released_params_still_open(quick_blank, tmp_path):
 
 def test_setting_one_parameter_changes_one_line(scratch):
     shipped = (ROOT / "params.yaml").read_text()
-    assert params_text(read_params(ROOT, keep_layout=True)) == shipped
+    assert ParamsDraft(shipped).text() == shipped
     (scratch / "params.yaml").write_text(shipped)
     apply_overrides("params.yaml", ["loss.alpha_T=0.6"])
     changed = (scratch / "params.yaml").read_text()
@@ -99,9 +99,10 @@ def test_setting_one_parameter_changes_one_line(scratch):
 def test_emptying_any_section_leaves_a_file_that_opens():
     for key, value in read_params(ROOT).items():
         if isinstance(value, dict | list):
-            params = read_params(ROOT, keep_layout=True)
+            draft = ParamsDraft((ROOT / "params.yaml").read_text())
+            params = draft.params
             params[key].clear()
-            assert load_yaml(params_text(params)) == params, key
+            assert load_yaml(draft.text()) == params, key
 
 
 def test_a_rate_as_dvc_writes_it_is_a_number(scratch):

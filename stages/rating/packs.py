@@ -103,13 +103,17 @@ def _find(source: str | os.PathLike[str]) -> Path:
     is_name = isinstance(source, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+(@[\w./-]+)?", name)
     if not is_name or Path(name.partition("/")[0]).exists():
         raise UserError(f"{name}: no such folder")
-    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub import hf_hub_download, is_offline_mode, snapshot_download
 
     name, _, revision = name.partition("@")
     try:
         commit = Path(hf_hub_download(name, MANIFEST, revision=revision or None)).parent.name
         wanted = [f"*{suffix}" for suffix in DATA_FILES]
-        return Path(snapshot_download(name, revision=commit, allow_patterns=wanted))
+        return Path(
+            snapshot_download(
+                name, revision=commit, allow_patterns=wanted, local_files_only=is_offline_mode()
+            )
+        )
     except Exception as error:  # the hub's errors and its HTTP library's share no base
         cause = str(error).strip().partition("\n")[0]
         raise UserError(

@@ -131,7 +131,6 @@ def test_an_edit_leaves_each_comment_above_its_key(edit, gone):
 
 def test_emptying_every_section_of_the_shipped_file_keeps_its_comments(tmp_path):
     shipped = (ROOT / "params.yaml").read_text()
-    assert ParamsDraft(shipped).text() == shipped
     (tmp_path / "params.yaml").write_text(shipped)
     with editing_params(tmp_path) as params:
         for section in ("combined", "members", "calibrated", "systems", "long"):

@@ -63,7 +63,7 @@ def test_a_long_run_is_a_row_that_only_its_command_trains(quick, tmp_path):
     assert "so left out:</b> slow" in clone.text("reports/index.html")
     changed = json.loads(clone.run("ambistory", "changes", "--check", "--json").stdout)
     assert (changed["stale_long_runs"], changed["already_stale"]) == (["slow"], [])
-    with pytest.raises(ambistory.UserError, match="stale: run `ambistory long`"):
+    with pytest.raises(ambistory.UserError, match="stale: see `ambistory status`"):
         ambistory.Workspace(clone.root).predictions("slow")
 
     # Other data makes it stale at once, before any stage has run again.

@@ -251,12 +251,13 @@ def test_a_sweep_carries_on_and_pushes_only_where_asked(night, tmp_path):
 
 def test_a_real_drop_is_flagged_and_fails_the_run_only_past_the_margin():
     changes = [
-        {"name": name, "verdict": verdict, "difference": {"value": value}}
+        {"name": name, "verdict": verdict, "difference": {"value": value}, "scope": "at one seed"}
         for name, verdict, value in [
             ("a", "worse", -0.01),
             ("b", "worse", -0.05),
             ("c", "within noise", -0.2),
         ]
     ]
-    small, large = "a got worse on dev by 0.010", "b got worse on dev by 0.050"
+    small = "a got worse on dev by 0.010 at one seed"
+    large = "b got worse on dev by 0.050 at one seed"
     assert regressions(changes, 0.02) == ([small, large], [large])

@@ -40,6 +40,8 @@ def test_it_can_overfit_32_rows(name, make):
     if name == "dynaord":
         settings |= {"head_dropout": 0.0, "encoder.frozen_layers": 0, "lora.alpha": 32}
         settings |= {"lora.dropout": 0.0, "training.batch_size": 16, "training.epochs": 120}
+    if name == "flan":
+        settings["training.epochs"] = 120
     if name == "cce_minilm":
         settings["training.epochs"] = 300
     system = make(name, **settings)

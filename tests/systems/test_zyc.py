@@ -96,10 +96,10 @@ def test_synonyms_come_one_per_synset_and_never_the_homonym(wordnet):
     assert wordnet_module.look_up("Bats")[:2] == ["chiropteran", "at-bat"]
 
 
-def test_without_wordnet_the_error_names_both_ways(monkeypatch, tmp_path):
+def test_without_wordnet_or_an_index_the_error_names_both_ways(monkeypatch, tmp_path):
     monkeypatch.setenv("WNSEARCHDIR", str(tmp_path))
     monkeypatch.setattr("nltk.data.path", [])
-    with pytest.raises(UserError, match=r"nltk\.downloader wordnet.*wordnet-base"):
+    with pytest.raises(UserError, match=r"AMBISTORY_NLTK_INDEX.*NLTK_DATA.*corpora/wordnet"):
         wordnet_module.open_wordnet.__wrapped__()
 
 

@@ -78,7 +78,7 @@ def test_another_version_of_transformers_is_carried_over(workspace):
     assert reason in workspace.run(*ours, "status").stdout
     assert reason in workspace.run(*ours, "changes").stdout
     done = workspace.run(*ours, "verify")
-    assert f"installing transformers=={installed}" in done.stderr
+    assert re.search(f"installing .*transformers=={installed}", done.stderr)
     assert re.search(
         f"dynaord: carried over .* and transformers {installed} to {other}", done.stdout
     )
