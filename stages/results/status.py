@@ -165,10 +165,19 @@ class Status:
         elif step in ("reseed", *AFTER_TRAINING):
             yield self.edits.reason([step], *committed)
         else:
-            then, now = record["plan"], self._plan(name)
-            yield from (reasons := list(plan_reasons(then, now)))
-            if not reasons or then["code"] != now["code"]:
-                yield self.edits.reason([step, f"systems/{now['family']}"], *committed)
+            yield from self._plan_reasons(record["plan"], self._plan(name), [step], *committed)
+
+    def _plan_reasons(
+        self, then: Plan, now: Plan, steps: list[str], evidence: Path, result: Path
+    ) -> list[Reason]:
+        """Beside another setting, code is named only if `verify` has not already cleared it."""
+        reasons, modules = list(plan_reasons(then, now)), [*steps, f"systems/{now['family']}"]
+        if reasons and then["code"] == now["code"]:
+            return reasons
+        if _all_verifiable(reasons):
+            return [*reasons, self.edits.reason(modules, evidence, result)]
+        edited = self.edits.reason(modules, evidence if (self.root / evidence).exists() else result)
+        return [*reasons, edited] if edited.code else reasons
 
     def _judge_row(self, row: Row) -> StaleResult | None:
         pipeline, name = self.pipeline, row.name
@@ -216,15 +225,14 @@ class Status:
         if not made or made["input_hash"] == run.input_hash:
             return None
         record, evidence = made["run"], paths.SWEEPS / run.name / paths.VERIFIED
-        reasons = list(plan_reasons(record["plan"], run.plan)) if "plan" in record else [NO_PLAN]
-        if (record["data"], made["sha256"]) != (
-            run.data[0],
-            self.snapshot.params["data"]["sha256"],
-        ):
-            reasons.append(Reason("the data have changed"))
-        if not reasons or record.get("plan", run.plan)["code"] != run.plan["code"]:
-            modules = ["train", "predict", f"systems/{run.plan['family']}"]
-            reasons.append(self.edits.reason(modules, evidence, evidence.with_name("dev.jsonl")))
+        reasons = [NO_PLAN]
+        if "plan" in record:
+            steps, result = ["train", "predict"], evidence.with_name("dev.jsonl")
+            reasons = self._plan_reasons(record["plan"], run.plan, steps, evidence, result)
+        checksums = self.snapshot.params["data"]["sha256"]
+        if record["data"] != run.data[0] or made["sha256"] != checksums:
+            edits = [reason for reason in reasons if reason.code or not reason.verifiable]
+            reasons = [Reason("the data have changed"), *edits]
         minutes = planned_minutes(run.plan, record, self.sizes, 1)
         found = StaleResult(run.name, "sweep", in_words(reasons), SWEEP, minutes, True, minutes)
         return self._or_verify(found, reasons, evidence, {SWEEP_STEP: run.input_hash})

@@ -67,7 +67,9 @@ def test_a_refactor_is_carried_over_and_a_fresh_clone_trains_nothing(workspace, 
     workspace.set(**{"loss.alpha_T": 0.6} | variant)
     ran = costly(workspace.run("dvc", "repro", "train_dynaord@dynaord", "freeze_dynaord@other"))
     assert set(ran) == {"train_dynaord@dynaord", "freeze_dynaord@other"}
-    assert status(workspace)["dynaord"]["command"] == "ambistory update"
+    stale = status(workspace)["dynaord"]
+    assert stale["command"] == "ambistory update"
+    assert not [reason for reason in stale["reasons"] if "code" in reason]
 
 
 def test_another_version_of_transformers_is_carried_over(workspace):
