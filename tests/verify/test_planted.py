@@ -20,6 +20,7 @@ from tests.support import SAMPLE, sample_rows, shipped_params
 from tests.workspaces import Workspace
 
 PHASE = {"contests": 24, "training": {"epochs": 1, "batch_size": 8, "learning_rate": 3e-4}}
+CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # The shipped system behind each, and what is changed in its block.
 RUNS = {
     "dynaord": ("dynaord", {}),
@@ -32,6 +33,7 @@ RUNS = {
     "ser": ("ser_distilbert", {}),
     "cce": ("cce_minilm", {}),
     "judge": ("judge", {}),
+    "chat": ("judge", {"encoder": {"checkpoint": CHAT}, "prompts": ["prompts/rating.txt"]}),
 }
 ONE_ROW = sample_rows("test")["7"]
 TRAINING, STOPPING = "training differs", "the choice of an epoch, or early stopping, differs"
@@ -114,6 +116,12 @@ PLANTED = {
         "prediction differs",
         None,
     ),
+    "a chat template's last turn": (
+        "chat",
+        ("prompting/local.py", "add_generation_prompt=True", "add_generation_prompt=False"),
+        "the model's input differs in training",
+        "judge",
+    ),
     "a prompted system's contrast": (
         "judge",
         ("systems/prompted.py", "odds - weight * theirs", "odds - 0.9 * weight * theirs"),
@@ -136,7 +144,7 @@ def stale_run(name):
         }
     params["systems"][name + "_run"] = {"extends": system, **changes}
     resolved = resolve(params, name + "_run", system_class)
-    files = {"prompts.0": ""} if name == "judge" else {}
+    files = {"prompts.0": ""} if system == "judge" else {}
     plan = {key: resolved[key] for key in ("family", "profile", "settings")} | {"files": files}
     seeds = resolved["more_seeds"]
     return StaleRun(name, name, {"plan": plan}, "", Path(), seeds, plan, {}, {})

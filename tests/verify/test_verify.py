@@ -6,6 +6,7 @@ import re
 import ambistory
 import pytest
 
+from stages.bench.stub import chat_stub, completion
 from stages.verify.libraries import python_with
 from stages.workspace.plans import installed_version
 from tests.support import ROOT
@@ -211,3 +212,17 @@ def test_the_committed_results_are_current_and_none_was_accepted(tmp_path):
     assert status(Workspace(ROOT).clone(tmp_path / "clone")) == {}
     evidence = [json.loads(file.read_bytes()) for file in ROOT.glob("reports/*/*/verified.json")]
     assert not [found for file in evidence for found in file["verifications"] if found["accepted"]]
+
+
+def test_a_system_at_an_endpoint_is_sent_nothing_and_stays_stale(quick):
+    asked = []
+    with chat_stub(lambda *_: asked.append(1) or (200, {}, completion({"4": 0.0}))) as url:
+        endpoint = {"url": url, "model": "stub"}
+        block = {"family": "prompted", "endpoint": endpoint, "prompts": ["prompts/rating.txt"]}
+        quick.set(**{"families.prompted": ["llm"], "systems.llm": block})
+        quick.run("dvc", "repro", "score_dev@llm")
+        quick.commit()
+        quick.append("stages/prompting/answers.py", "EDITED = True\n")
+        said = quick.run("ambistory", "verify", ok=False).stdout
+    assert re.search("llm: NOT carried over .* cannot be rehearsed.* endpoint", said)
+    assert (len(asked), status(quick)["llm"]["command"]) == (30, "ambistory update")
