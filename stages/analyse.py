@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from textblob.en.taggers import PatternTagger
 
+from .core.artifacts import Artifacts
 from .core.errors import run
 from .core.files import write_json
-from .core.given import Given
 from .core.stories import Labelled, read_labelled
 from .nn.tokens import Span
 from .systems.store import load_system
@@ -63,7 +63,7 @@ def summarise(rows: Labelled, similarities: Sequence[Similarity]) -> list[dict[s
 
 
 def main(name: str) -> None:
-    system = load_system(paths.model(name), Given(synonyms=paths.SYNONYMS))
+    system = load_system(paths.model(name), Artifacts(synonyms=paths.SYNONYMS))
     assert isinstance(system, ZycSystem)
     dev = read_labelled(paths.prepared("dev"))
     write_json(paths.record(name, "analysis"), summarise(dev, system.similarities(dev.stories)))

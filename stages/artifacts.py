@@ -6,14 +6,14 @@ code no plan holds.
 
 from pathlib import Path
 
+from .core.artifacts import Artifacts
 from .core.files import digest
-from .core.given import Given
 from .workspace import paths
 from .workspace.plans import CHECKPOINT, Plan
 
 
-def given(root: Path, name: str, plan: Plan) -> Given:
-    return Given(
+def artifacts_of(root: Path, name: str, plan: Plan) -> Artifacts:
+    return Artifacts(
         plan=digest(plan),
         checkpoint=plan.get("files", {}).get(CHECKPOINT, ""),
         states={split: root / paths.states(name, split) for split in paths.SPLITS},

@@ -5,7 +5,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from .artifacts import given
+from .artifacts import artifacts_of
 from .core.errors import run
 from .core.files import write_json
 from .core.stories import read_stories
@@ -28,7 +28,7 @@ def main(name: str) -> None:
     # A variant with the same frozen layers has done the work already.
     twins = [other for other in paths.other_starts(name) if has_frozen_alike(other, freezing)]
     theirs = {f"{twin} {s}": paths.states(twin, s) for twin in twins for s in paths.SPLITS}
-    inputs = given(Path(), name, plan)
+    inputs = artifacts_of(Path(), name, plan)
     system = create_system(name, plan, replace(inputs, states={**inputs.states, **theirs}))
     assert isinstance(system, AdaptedSystem)
     for split in paths.SPLITS:

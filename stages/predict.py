@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from .artifacts import given
+from .artifacts import artifacts_of
 from .core.errors import run
 from .core.files import write_json, write_text
 from .core.stories import read_ids, read_stories
@@ -14,7 +14,7 @@ from .workspace import paths
 
 
 def predict(name: str, folder: Path, split: str) -> Predictions:
-    system = load_system(folder, given(Path(), name, read_manifest(folder).get("plan", {})))
+    system = load_system(folder, artifacts_of(Path(), name, read_manifest(folder).get("plan", {})))
     source = paths.prepared(split)
     return by_id(read_ids(source), system.predict(read_stories(source)))
 

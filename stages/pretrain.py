@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from .artifacts import given
+from .artifacts import artifacts_of
 from .core.errors import run
 from .core.stories import read_columns
 from .systems.dxa import Dxa, TextPair
@@ -18,7 +18,7 @@ def read_pairs(split: str) -> list[TextPair]:
 
 def main(name: str) -> None:
     plan = read_plan(name, "pretrain")
-    system = create_system(name, read_plan(name, "train"), given(Path(), name, plan))
+    system = create_system(name, read_plan(name, "train"), artifacts_of(Path(), name, plan))
     assert isinstance(system, Dxa)
     outcome = system.pretrain(read_pairs("train"), read_pairs("dev"))
     save_system(system, paths.pretrained(name), plan, outcome, rates=False)

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from .artifacts import given
+from .artifacts import artifacts_of
 from .core.errors import run
 from .core.files import write_json, write_text
 from .core.stories import Labelled, data_hash, read_labelled
@@ -49,7 +49,7 @@ def main(name: str) -> None:
     train, dev = read_contests(phase["contests"])
     if not copy_from_twin(name, plan, data := data_hash(train, dev)):
         whole["settings"]["seed"] = phase["seed"]
-        system = create_system(name, whole, given(Path(), name, plan))
+        system = create_system(name, whole, artifacts_of(Path(), name, plan))
         assert isinstance(system, AdaptedSystem)
         outcome = system.learn(train, dev, system.config.first_phase)
         save_system(system, paths.primed(name), plan, {"data": data, **outcome}, rates=False)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from .artifacts import given
+from .artifacts import artifacts_of
 from .core.errors import run, warn
 from .core.stories import data_hash, read_labelled
 from .record import publish_record
@@ -13,7 +13,7 @@ from .workspace.plans import Plan, read_plan
 
 
 def train(name: str, plan: Plan, folder: Path) -> None:
-    system = create_system(name, plan, given(Path(), name, plan))
+    system = create_system(name, plan, artifacts_of(Path(), name, plan))
     if plan["profile"] == "cpu" and system.provenance().get("device") == "cuda":
         warn("this is the reduced `cpu` profile; with a GPU, `make paper` runs the papers' own")
     rows = [read_labelled(paths.prepared(split)) for split in ("train", "dev")]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from stages.artifacts import given
+from stages.artifacts import artifacts_of
 from stages.core.params import leaves
 from stages.core.stories import TEXT_FIELDS, Label, Labelled, Story
 from stages.results.published import SETTINGS, departures
@@ -80,7 +80,7 @@ def make_system(name, checkpoint=None, profile="demo", precision="fp32", device=
     block.pop("first_phase", None)
     override(block, settings)
     plan = resolve(params, name, system_class)
-    system = create_system(name, plan, given(Path(), name, plan))
+    system = create_system(name, plan, artifacts_of(Path(), name, plan))
     system.plan = plan
     return system
 

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor, nn
 
-from ..core.given import Given
+from ..core.artifacts import Artifacts
 from ..core.progress import chunks
 from ..core.stories import Labelled
 from ..nn.checkpoints import load_encoder, load_tokenizer
@@ -35,9 +35,9 @@ class Ours:
         self.system = DynaOrd("bench", config)
         self.trainer = Trainer(self.system.task(), config.training, self.system.runtime)
         if config.encoder.frozen_layers:
-            self.system.receive(given := Given(states={"train": scratch}))
+            self.system.receive(artifacts := Artifacts(states={"train": scratch}))
             self.system.freeze("train", rows.stories)
-            self.system.receive(given)
+            self.system.receive(artifacts)
 
     def train(self, rows: Labelled) -> None:
         self.system.network.train()

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from ..artifacts import given
+from ..artifacts import artifacts_of
 from ..core.errors import UserError
 from ..systems.prompted import Prompted
 from ..systems.store import create_system, system_class
@@ -19,7 +19,7 @@ def main(arguments: Namespace) -> None:
     if name not in planner.params["families"].get("prompted", ()):
         raise UserError(f"{name} is not listed under `families.prompted`, so it asks no model")
     plan = planner.plan(name)
-    system = create_system(name, plan, given(root, name, plan))
+    system = create_system(name, plan, artifacts_of(root, name, plan))
     assert isinstance(system, Prompted)
     system.forget_replies()
     # Test is asked again too if it had been, or it would keep the other model's ratings.

@@ -17,7 +17,7 @@ ROWS_HELD = 4096  # whose features are in memory at once, in prediction
 
 
 @dataclass(frozen=True, order=True)
-class Row:
+class PooledInput:
     """The encoder's input, and the positions of each part that is pooled."""
 
     tokens: Tokens
@@ -29,7 +29,7 @@ class Contest:
     """The senses that are rated in one story."""
 
     places: list[int]  # among the rows that were given
-    rows: list[Row]
+    rows: list[PooledInput]
     senses: list[str]
     labels: list[Label]
 
@@ -82,8 +82,8 @@ class RivalHead(nn.Module):
 class Contests:
     """What a system holds to train and rate by contests."""
 
-    row: Callable[[Story], Row]
-    features: Callable[[Sequence[Row]], Tensor]
+    row: Callable[[Story], PooledInput]
+    features: Callable[[Sequence[PooledInput]], Tensor]
     head: RivalHead
     use_rivals: bool
 

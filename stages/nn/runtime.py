@@ -48,7 +48,7 @@ def best_precision(device: str, model_type: str) -> str:
     return "bf16" if native_bf16 else "fp32"
 
 
-def choose_runtime(device: str, precision: str, model_type: str = "") -> Runtime:
+def choose_runtime(device: str, precision: str, model_config: Any = None) -> Runtime:
     gpus = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
     if device == "auto":
         device = next((kind for kind, count in gpus.items() if count), "cpu")
@@ -56,7 +56,7 @@ def choose_runtime(device: str, precision: str, model_type: str = "") -> Runtime
     if (chosen.index or 0) >= gpus.get(chosen.type, 1):
         raise UserError(f"params.yaml: device is {device}, but torch finds no such GPU")
     if precision == "auto":
-        precision = best_precision(chosen.type, model_type)
+        precision = best_precision(chosen.type, getattr(model_config, "model_type", ""))
     if precision == "fp16" and chosen.type != "cuda":
         raise UserError("params.yaml: precision fp16 needs a GPU with CUDA; use auto, bf16 or fp32")
     reuse_freed_memory()

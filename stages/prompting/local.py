@@ -33,7 +33,7 @@ class Local:
 
     def __init__(self, config: EncoderConfig, device: str, precision: str, contents: str) -> None:
         self.name, self.settings = config.checkpoint, load_config(config.checkpoint)
-        self.runtime = choose_runtime(device, precision, self.settings.model_type)
+        self.runtime = choose_runtime(device, precision, self.settings)
         positions = positions_of(self.settings)
         for_answer = 0 if self.settings.is_encoder_decoder else LONGEST_REPLY
         self.limit = min(config.max_length, positions - for_answer if positions else 10**9)

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..artifacts import given
+from ..artifacts import artifacts_of
 from ..core.errors import UserError, first_few
 from ..core.params import leaves, parse
 from ..core.stories import data_hash, read_labelled
@@ -51,7 +51,7 @@ class Current:
         def open_system(folder: Path) -> System[Any]:
             plan = self.plan(folder.name)
             asked = {key: value for key, value in plan["settings"].items() if key in RUNTIME}
-            inputs = given(self.root, folder.name, plan)
+            inputs = artifacts_of(self.root, folder.name, plan)
             return self.store.load_system(folder, inputs, **asked | runtime)
 
         return Model(self.part(name), open_system)

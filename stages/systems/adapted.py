@@ -7,8 +7,8 @@ from typing import Any, ClassVar, TypeVar
 import torch
 from torch import nn
 
+from ..core.artifacts import Artifacts
 from ..core.errors import UserError
-from ..core.given import Given
 from ..core.params import Count, Fraction, NonNegative, Seed, Strict
 from ..core.stories import Labelled, Story
 from ..nn.checkpoints import load_encoder, load_tokenizer
@@ -69,15 +69,15 @@ class AdaptedSystem(NeuralSystem[A]):
     def limit(self) -> int:
         return self.encoder.fitting(self.config.encoder.max_length)
 
-    def receive(self, given: Given) -> None:
+    def receive(self, artifacts: Artifacts) -> None:
         """A checkpoint that is a folder is known by the hash of its contents, not by its name."""
-        super().receive(given)
-        checkpoint = given.checkpoint or self.config.encoder.checkpoint
-        self.encoder.read_cache(given.states.values(), checkpoint)
+        super().receive(artifacts)
+        checkpoint = artifacts.checkpoint or self.config.encoder.checkpoint
+        self.encoder.read_cache(artifacts.states.values(), checkpoint)
 
     def freeze(self, split: str, stories: Sequence[Story]) -> None:
         """Store the frozen layers' output for these rows."""
-        self.encoder.write_cache(self.given.states[split], map(self.tokens, stories))
+        self.encoder.write_cache(self.artifacts.states[split], map(self.tokens, stories))
 
     def learn(self, train: Labelled, dev: Labelled, first_phase: FirstPhase | None) -> Record:
         """The first phase if that is given, or else the second. With only one, override `fit`."""
@@ -88,11 +88,11 @@ class AdaptedSystem(NeuralSystem[A]):
 
     def fit(self, train: Labelled, dev: Labelled) -> Record:
         if self.config.first_phase:
-            if not self.given.primed:
+            if not self.artifacts.primed:
                 raise UserError(
                     f"{self.name} has a `first_phase`, but was given no weights from it"
                 )
-            self.load(self.given.primed)
+            self.load(self.artifacts.primed)
         return self.learn(train, dev, None)
 
     def optimizer(self, first_phase: FirstPhase | None = None) -> torch.optim.AdamW:

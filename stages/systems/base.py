@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
-from ..core.given import Given
+from ..core.artifacts import Artifacts
 from ..core.params import Strict
 from ..core.stories import Labelled, Story
 
@@ -19,7 +19,7 @@ class System(ABC, Generic[C]):
     Config: type[C]
     # Each costly stage that comes before training, with the settings that it reads.
     steps: ClassVar[dict[str, tuple[str, ...]]] = {}
-    given = Given()
+    artifacts = Artifacts()
     probed = True  # whether saving and loading may rate a few stories, to see that it is unchanged
 
     def __init__(self, name: str, config: C) -> None:
@@ -42,14 +42,14 @@ class System(ABC, Generic[C]):
     def load(self, folder: Path) -> None:
         """Read what `save` wrote."""
 
-    def receive(self, given: Given) -> None:
+    def receive(self, artifacts: Artifacts) -> None:
         """Take what earlier stages made. It is called before `fit` and before `load`."""
-        self.given = given
+        self.artifacts = artifacts
 
     @classmethod
-    def restored(cls, name: str, config: C, folder: Path, given: Given) -> Self:
+    def restored(cls, name: str, config: C, folder: Path, artifacts: Artifacts) -> Self:
         system = cls(name, config)
-        system.receive(given)
+        system.receive(artifacts)
         system.load(folder)
         return system
 

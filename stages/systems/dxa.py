@@ -140,8 +140,8 @@ class Dxa(ZycSystem[DxaConfig, Pair]):
 
     def fit(self, train: Labelled, dev: Labelled) -> Record:
         """Phase 2, from the weights that the `pretrain` stage saved."""
-        if self.given.pretrained:
-            self.load(self.given.pretrained)
+        if self.artifacts.pretrained:
+            self.load(self.artifacts.pretrained)
         return super().fit(train, dev)
 
 

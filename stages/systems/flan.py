@@ -10,7 +10,7 @@ from ..core.errors import UserError
 from ..core.homonyms import homonym_span
 from ..core.stories import Story
 from ..nn.checkpoints import load_model
-from ..nn.contests import Row
+from ..nn.contests import PooledInput
 from ..nn.fast.decoder import FirstStep
 from ..nn.lora import adapt
 from ..nn.packed import Packed
@@ -45,7 +45,7 @@ class Flan(Rival):
         self.yes_over_no = (words[yes].float() - words[no].float()).to(self.runtime.device)
         return {"encoder": encoder, "decoder": self.decoder}
 
-    def encode(self, story: Story) -> Row:
+    def encode(self, story: Story) -> PooledInput:
         question = f'{OPENING}{story.homonym}" here mean "{story.judged_meaning}"'
         question += f', as in "{story.example_sentence}"' if story.example_sentence else ""
         text = f"{story.context} {question}? Yes or no?"
@@ -58,9 +58,9 @@ class Flan(Rival):
             (asked + len(OPENING), asked + len(OPENING) + len(story.homonym)),
         ]
         parts = [positions_in(tokens["offset_mapping"], span) for span in spans]
-        return Row(Tokens.of(tokens["input_ids"]), parts)
+        return PooledInput(Tokens.of(tokens["input_ids"]), parts)
 
-    def features(self, rows: Sequence[Row]) -> Tensor:
+    def features(self, rows: Sequence[PooledInput]) -> Tensor:
         """Three pooled parts, the decoder's state, and its logit for "yes" less that for "no"."""
         packed = Packed([row.tokens for row in rows], self.runtime.device)
         states = self.encoder.states(packed)

@@ -10,8 +10,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import nn
 
+from ..core.artifacts import Artifacts
 from ..core.errors import UserError
-from ..core.given import Given
 from ..core.params import RunConfig
 from ..nn.checkpoints import EncoderConfig, layer_parameters, load_config, pin
 from ..nn.loop import Task, Trainer, TrainingConfig
@@ -36,16 +36,16 @@ class NeuralSystem(System[N]):
         super().__init__(name, config)
         config.encoder.checkpoint = pin(config.encoder.checkpoint)
         self.model_config = load_config(config.encoder.checkpoint)
-        self.runtime = choose_runtime(config.device, config.precision, self.model_config.model_type)
+        self.runtime = choose_runtime(config.device, config.precision, self.model_config)
         torch.manual_seed(config.seed)
         self.network = self.build().to(self.runtime.device).eval()
         self.trained = {n: p for n, p in self.network.named_parameters() if p.requires_grad}
 
     @classmethod
-    def restored(cls, name: str, config: N, folder: Path, given: Given) -> Self:
+    def restored(cls, name: str, config: N, folder: Path, artifacts: Artifacts) -> Self:
         """Leaves the caller's random numbers as they were."""
         with torch.random.fork_rng(range(torch.cuda.device_count())):
-            return super().restored(name, config, folder, given)
+            return super().restored(name, config, folder, artifacts)
 
     @abstractmethod
     def build(self) -> nn.Module:
@@ -54,9 +54,9 @@ class NeuralSystem(System[N]):
     def run_training(
         self, task: Task[E], config: TrainingConfig, train: Sequence[E], dev: Sequence[E]
     ) -> Record:
-        facts = (self.config, self.provenance(), self.given.plan)
+        facts = (self.config, self.provenance(), self.artifacts.plan)
         trainer = Trainer(task, config, self.runtime)
-        return trainer.fit(self.name, self.config.seed, train, dev, facts, self.given.resume)
+        return trainer.fit(self.name, self.config.seed, train, dev, facts, self.artifacts.resume)
 
     def save(self, folder: Path) -> None:
         tensors = {name: p.detach().cpu().contiguous() for name, p in self.trained.items()}

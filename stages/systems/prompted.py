@@ -66,10 +66,10 @@ class Prompted(System[PromptedConfig]):
     def backend(self) -> Endpoint | Local:
         config = self.config
         if config.endpoint:
-            return Endpoint(config.endpoint, self.given.own_settings)
+            return Endpoint(config.endpoint, self.artifacts.own_settings)
         assert config.encoder
         config.encoder.checkpoint = pin(config.encoder.checkpoint)
-        return Local(config.encoder, config.device, config.precision, self.given.checkpoint)
+        return Local(config.encoder, config.device, config.precision, self.artifacts.checkpoint)
 
     def questions(self, stories: Sequence[Story]) -> list[list[Question]]:
         """For each row, every prompt as many times as it is sampled."""

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from ..core.homonyms import homonym_span
 from ..core.stories import Labelled, Story
-from ..nn.contests import Contests, RivalHead, Row
+from ..nn.contests import Contests, PooledInput, RivalHead
 from ..nn.loop import Task
 from ..nn.lora import LoraConfig
 from ..nn.states import Tokens
@@ -37,7 +37,7 @@ class Rival(AdaptedSystem[RivalConfig]):
     def build_readers(self) -> dict[str, nn.Module]:
         return {"encoder": self.build_encoder(self.config.adapters)}
 
-    def encode(self, story: Story) -> Row:
+    def encode(self, story: Story) -> PooledInput:
         """[CLS] story [SEP] claim [SEP]"""
         claim = f'{OPENING}{story.homonym}" means {story.judged_meaning}'
         claim += f", as in: {story.example_sentence}" if story.example_sentence else "."
@@ -59,12 +59,12 @@ class Rival(AdaptedSystem[RivalConfig]):
             positions_in(in_story, (story.sentence_start + start, story.sentence_start + end)),
             positions_in(in_claim, (len(OPENING), len(OPENING) + len(story.homonym))),
         ]
-        return Row(Tokens(tuple(pair["input_ids"]), tuple(pair["token_type_ids"])), parts)
+        return PooledInput(Tokens(tuple(pair["input_ids"]), tuple(pair["token_type_ids"])), parts)
 
-    def features(self, rows: Sequence[Row]) -> Tensor:
+    def features(self, rows: Sequence[PooledInput]) -> Tensor:
         return self.encoder.pooled([r.tokens for r in rows], [r.parts for r in rows]).flatten(1)
 
-    def row(self, story: Story) -> Row:
+    def row(self, story: Story) -> PooledInput:
         return encode_within(story, self.limit, self.encode, lambda row: len(row.tokens))
 
     def tokens(self, story: Story) -> Tokens:

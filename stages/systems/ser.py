@@ -8,8 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..core.artifacts import Artifacts
 from ..core.files import write_json
-from ..core.given import Given
 from ..core.stories import Story
 from ..inputs.wordnet import Synonyms
 from ..nn.states import Tokens
@@ -51,9 +51,9 @@ class Ser(ZycSystem[AttendingConfig, Tagged]):
     def before_step(self) -> Thawing:
         return self.parts.thawing(self.config.thaw_every)
 
-    def receive(self, given: Given) -> None:
-        super().receive(given)
-        self.synonyms.read(given.synonyms)
+    def receive(self, artifacts: Artifacts) -> None:
+        super().receive(artifacts)
+        self.synonyms.read(artifacts.synonyms)
 
     def save(self, folder: Path) -> None:
         """With the synonyms that no cache held, so that loading needs no WordNet."""

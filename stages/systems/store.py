@@ -5,9 +5,9 @@ import importlib
 from pathlib import Path
 from typing import Any
 
+from ..core.artifacts import Artifacts
 from ..core.errors import UserError
 from ..core.files import content_hash, staged, write_json
-from ..core.given import Given
 from ..core.params import parse
 from .base import Record, System
 from .manifest import FORMAT_VERSION, MANIFEST, read_manifest
@@ -26,10 +26,10 @@ def system_class(family: str) -> type[System[Any]]:
     return found
 
 
-def create_system(name: str, plan: Record, given: Given) -> System[Any]:
+def create_system(name: str, plan: Record, artifacts: Artifacts) -> System[Any]:
     cls = system_class(plan["family"])
     system = cls(name, parse(cls.Config, plan["settings"], name, "its plan", from_json=True))
-    system.receive(given)
+    system.receive(artifacts)
     return system
 
 
@@ -70,7 +70,7 @@ def checkpoint_folder(manifest: Record, folder: Path) -> Path | None:
     return next((place for place in places if (place / "config.json").is_file()), None)
 
 
-def load_system(folder: Path, given: Given | None = None, **runtime: str) -> System[Any]:
+def load_system(folder: Path, artifacts: Artifacts | None = None, **runtime: str) -> System[Any]:
     """The model as it was trained, or on the `device` and at the `precision` that are given."""
     manifest = read_manifest(folder)
     settings = copy.deepcopy(manifest["settings"])
@@ -79,6 +79,6 @@ def load_system(folder: Path, given: Given | None = None, **runtime: str) -> Sys
         settings["encoder"]["checkpoint"] = str(local)
     cls, name = system_class(manifest["family"]), manifest["name"]
     config = parse(cls.Config, settings, name, folder / MANIFEST, from_json=True)
-    system = cls.restored(name, config, folder, given or Given())
+    system = cls.restored(name, config, folder, artifacts or Artifacts())
     check_probes(system, manifest)
     return system

@@ -60,22 +60,22 @@ class Sized(Protocol):
 
 
 Z = TypeVar("Z", bound=ZycConfig)
-Row = TypeVar("Row", bound=Sized)
+Input = TypeVar("Input", bound=Sized)
 
 
-class ZycSystem(NeuralSystem[Z], Generic[Z, Row]):
+class ZycSystem(NeuralSystem[Z], Generic[Z, Input]):
     """An encoder, a similarity module, and a classifier trained on the ratings' distribution."""
 
     @abstractmethod
-    def row(self, story: Story) -> Row:
+    def row(self, story: Story) -> Input:
         """The encoder's input for one story."""
 
     @abstractmethod
-    def features(self, rows: Sequence[Row]) -> Tensor:
+    def features(self, rows: Sequence[Input]) -> Tensor:
         """The classifier's input, in fp32."""
 
     @abstractmethod
-    def similarity(self, rows: Sequence[Row]) -> list[Similarity]:
+    def similarity(self, rows: Sequence[Input]) -> list[Similarity]:
         """The weights that the paper's part-of-speech analysis reads."""
 
     def before_step(self) -> Callable[[Progress], None] | None:
@@ -103,13 +103,13 @@ class ZycSystem(NeuralSystem[Z], Generic[Z, Row]):
             fused=True,
         )
 
-    def logits(self, rows: Sequence[Row]) -> Tensor:
+    def logits(self, rows: Sequence[Input]) -> Tensor:
         with self.runtime.autocast():
             features = self.features(rows)
         with self.runtime.fp32():
             return self.classifier(features)
 
-    def objective(self, batch: Sequence[tuple[Row, Label]], progress: Progress) -> Outcome:
+    def objective(self, batch: Sequence[tuple[Input, Label]], progress: Progress) -> Outcome:
         logits = self.logits([row for row, _ in batch])
         labels = [label for _, label in batch]
         loss = kl_loss(logits, rating_targets(labels).to(logits.device))
@@ -117,7 +117,7 @@ class ZycSystem(NeuralSystem[Z], Generic[Z, Row]):
 
     def fit(self, train: Labelled, dev: Labelled) -> Record:
         training = self.config.training
-        task: Task[tuple[Row, Label]] = Task(
+        task: Task[tuple[Input, Label]] = Task(
             self.network,
             self.optimizer(training.learning_rate),
             self.objective,
@@ -129,7 +129,7 @@ class ZycSystem(NeuralSystem[Z], Generic[Z, Row]):
         )
         return self.run_training(task, training, train_examples, dev_examples)
 
-    def rows(self, stories: Sequence[Story]) -> list[Row]:
+    def rows(self, stories: Sequence[Story]) -> list[Input]:
         return [self.row(story) for story in stories]
 
     def predict(self, stories: Sequence[Story]) -> list[float]:

@@ -110,8 +110,8 @@ def test_a_missing_checkpoint_is_an_error(tmp_path):
 
 def test_states_of_a_folders_old_weights_are_not_used(tiny):
     system = make_system("dynaord", tiny)
-    system.receive(replace(system.given, checkpoint="the old contents"))
+    system.receive(replace(system.artifacts, checkpoint="the old contents"))
     system.freeze("dev", DEV.stories)
     for contents, used in (("the old contents", True), ("the new contents", False)):
-        system.receive(replace(system.given, checkpoint=contents))
+        system.receive(replace(system.artifacts, checkpoint=contents))
         assert (system.encoder.cache.get(system.tokens(DEV.stories[0])) is not None) == used

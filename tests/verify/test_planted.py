@@ -94,7 +94,7 @@ PLANTED = {
     "bf16-only code": ("bf16", BF16, "the frozen layers' output differs", "dynaord"),
     "SemCor's weights not passed on": (
         "primed",
-        ("systems/adapted.py", "self.load(self.given.primed)", "pass"),
+        ("systems/adapted.py", "self.load(self.artifacts.primed)", "pass"),
         TRAINING,
         None,
     ),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Given:
+class Artifacts:
     """A system rates without any of these, only more slowly."""
 
     plan: str = ""  # the digest of the run's plan
