@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 
 from stages.core.errors import UserError
 from stages.workspace.git import git
-from stages.workspace.graph import Pipeline
 from stages.workspace.paths import STATE
+from stages.workspace.pipeline import Pipeline
 
 RESULTS = ("dvc.lock", "reports")
 

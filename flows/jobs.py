@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from stages.workspace.graph import Pipeline
+from stages.workspace.pipeline import Pipeline
 from stages.workspace.processes import Log
 from stages.workspace.settings import Nightly
 from stages.workspace.update import Updater

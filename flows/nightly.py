@@ -12,7 +12,7 @@ from prefect.states import Completed, Failed
 
 from stages.core.errors import UserError
 from stages.workspace.git import git
-from stages.workspace.graph import CHECK, Pipeline
+from stages.workspace.pipeline import CHECK, Pipeline
 from stages.workspace.settings import Nightly, Settings, read_settings
 from stages.workspace.update import Updater
 
@@ -20,7 +20,7 @@ from .checkout import Checkout, dvc_settings
 from .experiments import Ledger
 from .jobs import share, start_job
 from .summary import summarise
-from .sweep import runs_in, sweep_flow
+from .sweep import pending_runs, sweep_flow
 from .tasks import Started, cluster_options, finish, stage, start
 
 
@@ -46,6 +46,7 @@ def run_stages(checkout: Checkout, settings: Nightly) -> dict[str, str]:
 
 @flow(name="stages")
 def stages_flow(workspace: Path) -> dict[str, str]:
+    """`run_stages` as a subflow, so that it can have a cluster's task runner."""
     checkout = Checkout.of(workspace)
     return run_stages(checkout, read_settings(checkout.root).nightly)
 
@@ -59,7 +60,7 @@ def new_branch(workspace: Path, timezone: str) -> str:
 
 
 def publish(checkout: Checkout, workspace: Path, start: str, branch: str, message: str) -> bool:
-    """Whether there is a branch: a night that changes nothing leaves none."""
+    """Commit the results to a branch of the workspace. False for a night that changed nothing."""
     if (commit := checkout.commit_results(message)) != start:
         refspec = f"{commit}:refs/heads/{branch}"
         git(workspace, "fetch", "--quiet", "--no-write-fetch-head", str(checkout.root), refspec)
@@ -73,12 +74,13 @@ def carry_sweep_on(
     blocked: list[str],
     options: dict[str, Any],
 ) -> dict[str, str]:
-    """Returns the cause of each failure, by run."""
+    """Make more of the sweep's runs, and rebuild the report. Gives each failure's cause, by run."""
+    test, minutes = settings.sweep.test, settings.nightly.sweep_minutes
     try:
-        runs = [run for run in runs_in(updater) if f"score_dev@{run.system}" not in blocked]
+        pending, _ = pending_runs(updater, test)
     except UserError as error:
         return {"the sweep": str(error)}
-    test, minutes = settings.sweep.test, settings.nightly.sweep_minutes
+    runs = [one for one in pending if f"score_dev@{one.run.system}" not in blocked]
     failures = sweep_flow.with_options(**options)(workspace, runs, test, minutes)
     Ledger(workspace).fill(updater.root, runs, test)
     if "report" not in blocked:
@@ -89,6 +91,7 @@ def carry_sweep_on(
 
 @flow(name="ambistory")
 def nightly() -> State[None]:
+    """Update the results at HEAD, carry the sweep on, and leave a branch and a summary."""
     workspace, log = Path.cwd(), get_run_logger().info
     head = git(workspace, "rev-parse", "HEAD")
     with Checkout.of(workspace).held() as checkout:

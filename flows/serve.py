@@ -13,7 +13,7 @@ from prefect.schedules import Cron, Schedule
 from prefect.types.entrypoint import EntrypointType
 
 from stages.core.errors import UserError
-from stages.workspace.processes import guarded
+from stages.workspace.processes import supervised
 from stages.workspace.settings import read_settings
 
 from .nightly import nightly
@@ -41,7 +41,7 @@ def main(arguments: Namespace) -> None:
         print(f"Prefect's UI is at {url.removesuffix('/api')}", flush=True)
         # In a process group of its own, so that stopping takes a run under way along with it.
         command, env = (sys.executable, "-m", __name__), {"PREFECT_API_URL": url}
-        with guarded(*command, cwd=workspace, env=env, output=sys.stderr) as runner:
+        with supervised(*command, cwd=workspace, env=env, output=sys.stderr) as runner:
             try:
                 runner.wait()
             except KeyboardInterrupt:

@@ -21,7 +21,7 @@ from prefect.states import Crashed
 from stages.core.errors import UserError
 from stages.core.files import write_text
 from stages.workspace.paths import STATE
-from stages.workspace.processes import guarded
+from stages.workspace.processes import supervised
 
 from .gate import LOOPBACK
 from .plugin import PORT_FILE, api_url
@@ -91,7 +91,7 @@ def _started(workspace: Path, port: int) -> Iterator[None]:
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     }
     command = (sys.executable, "-m", f"{__package__}.gate", str(port))
-    with guarded(*command, cwd=workspace, env=env, output=sys.stderr) as server:
+    with supervised(*command, cwd=workspace, env=env, output=sys.stderr) as server:
         try:
             write_text(workspace / PORT_FILE, str(port))
             deadline = time.monotonic() + START_SECONDS

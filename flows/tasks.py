@@ -15,11 +15,10 @@ from prefect.futures import PrefectFuture
 from prefect.logging.handlers import APILogHandler
 
 from stages.core.errors import DOWNLOAD_FAILED, UserError
-from stages.workspace.graph import Pipeline
+from stages.workspace.pipeline import Pipeline
 from stages.workspace.processes import kill_running
-from stages.workspace.sweeps import Run
 
-from .experiments import Finished, execute
+from .experiments import Finished, Pending, execute
 from .jobs import Job, share, workplace
 
 RETRY_SECONDS = [5.0, 20.0, 60.0]
@@ -27,7 +26,7 @@ Started = State[Any] | PrefectFuture[Any]
 
 
 def is_failed_download(_task: object, _run: object, state: State[Any]) -> bool:
-    """Bad data and a wrong checksum would only fail again."""
+    """Whether to retry a task. Bad data and a wrong checksum would only fail again."""
     return f"error: {DOWNLOAD_FAILED}" in str(state.message)
 
 
@@ -39,6 +38,7 @@ def is_failed_download(_task: object, _run: object, state: State[Any]) -> bool:
     retry_condition_fn=is_failed_download,
 )
 def stage(job: Job, name: str, maybe_stale: bool) -> None:
+    """Bring one DVC stage up to date."""
     log = get_run_logger().info
     if not maybe_stale:
         log(f"{name} is up to date")
@@ -56,7 +56,8 @@ def stage(job: Job, name: str, maybe_stale: bool) -> None:
 
 
 @task(cache_policy=NO_CACHE, task_run_name="sweep {run.name}")
-def sweep_run(job: Job, run: Run, test: bool, deadline: float) -> Finished | None:
+def sweep_run(job: Job, run: Pending, test: bool, deadline: float) -> Finished | None:
+    """Make one run of the sweep, unless the deadline has passed."""
     log = get_run_logger().info
     with workplace(job, log) as updater:
         if time.time() >= deadline:
@@ -66,13 +67,14 @@ def sweep_run(job: Job, run: Run, test: bool, deadline: float) -> Finished | Non
 
 
 def start(work: Any, job: Job, *arguments: object, after: Sequence[Started] = ()) -> Started:
-    """On one machine the task runs at once, in the main thread, where a cancel can interrupt it."""
+    """Start a task. On one machine it runs at once in the main thread, so a cancel reaches it."""
     if job.bundle:
         return work.submit(job, *arguments, wait_for=after)
     return work(job, *arguments, wait_for=after, return_state=True)
 
 
 def finish(started: Started) -> State[Any]:
+    """Wait for a task, and give its final state."""
     if isinstance(started, State):
         return started
     started.wait()

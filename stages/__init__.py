@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .api import Workspace, compare, evaluate, load
     from .core.errors import UserError
     from .rating.model import Model
-    from .results.scoring import Comparison, Difference, Evaluation
+    from .stats.scoring import Comparison, Difference, Evaluation
 
     __version__: str
 

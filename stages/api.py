@@ -8,20 +8,19 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pandas as pd
 
 from .core.errors import UserError, user_errors
-from .rating.current import Current
 from .rating.model import Model, Rows
 from .rating.packs import load_model
-from .results import scoring
-from .results.intervals import METRICS
-from .results.leaderboard import leaderboard
-from .results.rows import declared_rows, find_row
-from .results.scoring import Comparison, Evaluation
-from .results.snapshot import Snapshot
-from .results.splits import scored_splits
+from .report.leaderboard import compare_rows, leaderboard
+from .runs.results import Store
+from .stats import scoring
+from .stats.intervals import METRICS
+from .stats.scoring import Comparison, Evaluation
+from .stats.splits import scored_splits
 from .workspace.release import is_workspace, outdated
+from .workspace.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from .results.standing import Standing
+    from .runs.status import Status
 
 
 ById: TypeAlias = "Rows | Mapping[Any, Any] | pd.Series[Any]"
@@ -68,10 +67,10 @@ class Workspace:
     def __repr__(self) -> str:
         return f"ambistory.Workspace({str(self.path)!r})"
 
-    def _standing(self) -> "Standing":
-        from .results.standing import Standing  # with DVC, which is slow to import
+    def _status(self) -> "Status":
+        from .runs.status import Status  # with DVC, which is slow to import
 
-        return Standing.of(self.path)
+        return Status(self.path)
 
     def leaderboard(self) -> pd.DataFrame:
         """A line for each row, ordered by dev. A stale figure is missing, and `stale` names it.
@@ -79,10 +78,14 @@ class Workspace:
         It needs the human ratings, which `dvc repro prepare` fetches.
         """
         with user_errors():
-            splits, standing = scored_splits(self.path), self._standing()
-            entries = {entry.name: entry for entry in leaderboard(standing.snapshot, splits)}
-        lines, rows = [], declared_rows(standing.snapshot.params)
-        for name in entries | standing.stale:
+            splits, status = scored_splits(self.path), self._status()
+            entries = {entry.name: entry for entry in leaderboard(status.current, splits)}
+            rows = status.store.rows
+            stale = {
+                name: parts for name, row in rows.items() if (parts := status.stale_splits(row))
+            }
+        lines = []
+        for name in entries | stale:
             line: dict[str, Any] = {"system": name, "kind": rows[name].kind}
             entry = entries.get(name)
             for split, scores in entry.scores.items() if entry else ():
@@ -90,7 +93,7 @@ class Workspace:
                     line |= found.columns(f"{split}_{metric}")
             line |= entry.seed_columns if entry else {}
             line["notes"] = "; ".join(entry.notes) if entry else ""
-            lines.append(line | {"stale": ", ".join(standing.stale.get(name, ()))})
+            lines.append(line | {"stale": ", ".join(stale.get(name, ()))})
         ends = ("", "_low", "_high")
         figures = [f"{split}_{m}{end}" for split in splits for m in METRICS for end in ends]
         more = dict.fromkeys(column for line in lines for column in line)
@@ -100,18 +103,17 @@ class Workspace:
     def predictions(
         self, row: str, split: str = "dev", *, seed: int | None = None, allow_stale: bool = False
     ) -> pd.DataFrame:
-        """The columns `id`, as text, and `prediction`. `seed` is one of the system's `seeds`."""
+        """A row's predictions, with the columns `id`, as text, and `prediction`.
+
+        `seed` is one of the row's seeds. Stale predictions are refused unless `allow_stale`.
+        """
         with user_errors():
-            snapshot = Snapshot(root=self.path)
-            find_row(declared_rows(snapshot.params), row)
-            result = snapshot.results.get(row)
-            if not result or split not in result.predictions:
+            if allow_stale:
+                result = Store.of(Snapshot(root=self.path)).row(row)
+            else:
+                result = self._status().require_current(row, split)
+            if split not in result.predictions:
                 raise UserError(f"{row} has no {split} predictions")
-            if not allow_stale and split in self._standing().stale.get(row, ()):
-                raise UserError(
-                    f"the {split} predictions of {row} are stale: see `ambistory status`, or"
-                    " pass allow_stale=True"
-                )
         if not (found := result.by_seed(split).get(result.seed if seed is None else seed)):
             raise UserError(f"{row} has no predictions at seed {seed}")
         return pd.DataFrame({"id": list(found), "prediction": [float(x) for x in found.values()]})
@@ -119,9 +121,11 @@ class Workspace:
     def compare(self, a: str, b: str, split: str = "dev") -> Comparison:
         """Row `b` minus row `a`, at the seeds that they share."""
         with user_errors():
-            return self._standing().compare(a, b, split)
+            return compare_rows(self._status(), a, b, split)
 
     def load(self, name: str, *, device: str | None = None, precision: str | None = None) -> Model:
         """Any row that can rate, if its models are what the workspace's settings would make."""
         with user_errors():
-            return Current(self.path).model(name, **_runtime(device, precision))
+            from .rating.rows import RowModels
+
+            return RowModels(self._status()).model(name, **_runtime(device, precision))

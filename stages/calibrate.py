@@ -5,27 +5,33 @@ import json
 from .core.errors import run
 from .core.files import write_json
 from .core.submission import by_id
-from .results import calibration
-from .results.publishing import publish, read_published
-from .results.rows import calibrated_name, calibrated_record
-from .results.splits import Split
+from .runs.publishing import brief_record, publish, read_published
+from .runs.rows import calibrated_name
+from .stats import calibration
+from .stats.calibration import Calibration
+from .stats.splits import Split
 from .workspace import paths
 
 
 def main(parent: str, split_name: str) -> None:
     name, split = calibrated_name(parent), Split(split_name)
-    if not (predictions := read_published(paths.predictions(parent, split_name))):
+    predictions = read_published(paths.predictions(parent, split_name))
+    if not predictions:
+        if split_name == "dev":  # of a long run that has not been made
+            write_json(paths.record(name, "run"), {"name": name})
         publish(name, split_name, {})
         return
     ratings = split.ordered(predictions)
     if split_name == "dev":
-        record = json.loads(paths.record(parent, "run").read_bytes())
         fitted = calibration.fit(ratings, split.labels)
-        write_json(paths.record(name, "run"), calibrated_record(record, fitted))
+        # The parent's record is what ties the map to one model.
+        record = brief_record(paths.record(parent, "run"))
+        record |= {"name": name, "calibration": fitted.model_dump()}
+        write_json(paths.record(name, "run"), record)
         ratings = calibration.cross_validated(ratings, split.labels, split.homonyms)
     else:
-        fitted = json.loads(paths.record(name, "run").read_bytes())["calibration"]
-        ratings = calibration.apply(fitted, ratings)
+        stored = json.loads(paths.record(name, "run").read_bytes())["calibration"]
+        ratings = calibration.apply(Calibration.model_validate(stored), ratings)
     publish(name, split_name, by_id(split.ids, ratings))
 
 

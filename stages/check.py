@@ -6,33 +6,35 @@ from pathlib import Path
 
 from .core.errors import run
 from .core.files import staged
-from .plan import plan_texts, system_class
+from .plan import system_class
+from .runs.plans import Planner
+from .runs.pruning import add_placeholders, prune
 from .workspace import paths
-from .workspace.leftovers import clear_leftovers
-from .workspace.plans import Planner
 from .workspace.processes import NO_ESTIMATE
-from .workspace.settings import settings_of
 
 
 def print_estimate(plan_texts: dict[str, str]) -> None:
-    """DVC runs this stage first, so here is where a run can say what it is about to cost."""
-    from .results.status import Status  # with DVC, which is slow to import
-    from .workspace.graph import Pipeline
+    """Say what a `dvc repro` is about to train, since DVC runs this stage first."""
+    from .runs.remedies import Remedies  # with DVC, which is slow to import
+    from .runs.status import Status
+    from .workspace.pipeline import Pipeline
 
-    status = Status(Pipeline(Path(), plan_texts))
-    for notice in filter(None, (status.fresh_clone_notice(), status.training_notice())):
-        print(notice, file=sys.stderr)
+    remedies = Remedies(Status(Path(), Pipeline(Path(), plan_texts)))
+    for notice in (*remedies.altered(), remedies.fresh_clone_notice(), remedies.training_notice()):
+        if notice:
+            print(notice, file=sys.stderr)
 
 
 def main() -> None:
-    planner = Planner.of(Path(), system_class)
-    texts, rows = plan_texts(planner)
+    planner = Planner(Path(), system_class)
+    texts = planner.texts()
     with staged(paths.PLANS) as draft:
         for path, text in texts.items():
             file = draft / Path(path).relative_to(paths.PLANS)
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(text.encode())
-    clear_leftovers(Path(), settings_of(planner.params), rows)
+    prune(Path(), planner.settings)
+    add_placeholders(Path(), planner.settings)
     if "DVC_STAGE" in os.environ and NO_ESTIMATE not in os.environ:
         print_estimate(texts)
 

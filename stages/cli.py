@@ -12,9 +12,11 @@ from .workspace.release import is_workspace, outdated, version
 
 ANYWHERE = {"init", "validate", "score", "compare", "bench"}
 FLOWS = {"serve", "sweep", "long"}
+ROW_EDITS = {"add", "combine", "remove"}
 
 
 def parser() -> argparse.ArgumentParser:
+    """Every command with its options."""
     top = argparse.ArgumentParser(
         prog="ambistory", description="Rate word senses in stories: SemEval-2026 Task 5."
     )
@@ -92,6 +94,12 @@ def parser() -> argparse.ArgumentParser:
     sweep = add("sweep", "run the sweep's unfinished runs")
     long = add("long", "make the long runs, which `dvc repro` leaves alone")
     long.add_argument("names", nargs="*", metavar="NAME", help="only these")
+    long.add_argument(
+        "--model",
+        action="store_true",
+        dest="wants_model",
+        help="even if it is current, have its model here",
+    )
     for command in (sweep, long):
         command.add_argument("--test", action="store_true", help="score test too")
     sweep.add_argument(
@@ -111,6 +119,7 @@ def enter_workspace(command: str, argv: tuple[str, ...]) -> None:
 
 
 def dispatch(*argv: str) -> None:
+    """Run one command, in the workspace's own copy of the code if it needs a workspace."""
     arguments = parser().parse_args(argv)
     command = arguments.command
     if command == "compare" and not arguments.gold:
@@ -122,6 +131,9 @@ def dispatch(*argv: str) -> None:
     # Flows run their stages in a checkout elsewhere, from where a relative folder is lost.
     if (source := os.environ.get("AMBISTORY_DATA")) and Path(source).is_dir():
         os.environ["AMBISTORY_DATA"] = str(Path(source).resolve())
+    if command in ROW_EDITS:
+        getattr(importlib.import_module(f"{__package__}.commands.rows"), command)(arguments)
+        return
     module = f"flows.{command}" if command in FLOWS else f"{__package__}.commands.{command}"
     importlib.import_module(module).main(arguments)
 

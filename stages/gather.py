@@ -6,7 +6,9 @@ from .workspace import paths
 
 
 def main(ensemble: str, row: str, split: str) -> None:
-    sources = [paths.predictions(row, split), *[paths.record(row, "run")] * (split == "dev")]
+    sources = [paths.predictions(row, split)]
+    if split == "dev":
+        sources.append(paths.record(row, "run"))
     for source in sources:
         copy = paths.member(ensemble, row, split).with_suffix(source.suffix)
         write_text(copy, source.read_text(encoding="utf-8"))

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from .artifacts import artifacts_of
+from .artifacts import artifacts_of, read_plan
 from .core.errors import run
 from .core.stories import read_columns
 from .systems.dxa import Dxa, TextPair
 from .systems.store import create_system, save_system
 from .workspace import paths
-from .workspace.plans import read_plan
 
 
 def read_pairs(split: str) -> list[TextPair]:
+    """A split's crossed pairs, as their two texts."""
     rows = read_columns(paths.pairs(split), "first", "second")
     return [(row["first"], row["second"]) for row in rows]
 

@@ -2,7 +2,7 @@
 
 from .core.errors import run
 from .core.files import write_text
-from .results.publishing import publish, read_published
+from .runs.publishing import publish, read_published
 from .workspace import paths
 
 

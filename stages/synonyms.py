@@ -1,4 +1,6 @@
-"""Cache the WordNet synonyms of every homonym in the corpus."""
+"""Cache the WordNet synonyms of every homonym in train and dev."""
+
+from collections.abc import Sequence
 
 from .core.errors import run
 from .core.files import write_json
@@ -8,11 +10,15 @@ from .workspace import paths
 from .workspace.settings import read_settings
 
 
+def synonyms_in(splits: Sequence[str]) -> dict[str, list[str]]:
+    """The synonyms of each homonym in these prepared splits."""
+    homonyms = {story.homonym for split in splits for story in read_stories(paths.prepared(split))}
+    return {homonym: look_up(homonym) for homonym in sorted(homonyms)}
+
+
 def main() -> None:
-    homonyms = {s.homonym for split in paths.SPLITS for s in read_stories(paths.prepared(split))}
-    if not read_settings().families["ser"]:  # only SER reads them, so do not ask for WordNet
-        homonyms.clear()
-    synonyms = {homonym: look_up(homonym) for homonym in sorted(homonyms)}
+    # Only SER reads them, and without it nobody needs WordNet.
+    synonyms = synonyms_in(paths.TRAINING_SPLITS if read_settings().families["ser"] else ())
     counts = [len(found) for found in synonyms.values()]
     by_count = {count: counts.count(count) for count in range(MAX_SYNONYMS + 1)}
     write_json(paths.SYNONYMS, synonyms)

@@ -2,31 +2,28 @@
 
 from pathlib import Path
 
-from .artifacts import artifacts_of
+from .artifacts import artifacts_of, read_plan
 from .core.errors import run, warn
+from .core.manifest import Plan
 from .core.stories import data_hash, read_labelled
-from .record import publish_record
 from .systems.store import create_system, save_system
 from .workspace import paths
-from .workspace.groups import Training
-from .workspace.plans import Plan, read_plan
+from .workspace.groups import own_inputs
 
 
 def train(name: str, plan: Plan, folder: Path) -> None:
+    """Train a system by a plan, and save it in a folder."""
     system = create_system(name, plan, artifacts_of(Path(), name, plan))
-    if plan["profile"] == "cpu" and system.provenance().get("device") == "cuda":
+    if plan.profile == "cpu" and system.provenance().get("device") == "cuda":
         warn("this is the reduced `cpu` profile; with a GPU, `make paper` runs the papers' own")
-    rows = [read_labelled(paths.prepared(split)) for split in ("train", "dev")]
-    inputs = Training(Path(), name, plan["family"]).own_inputs()
-    made_from = {"profile": plan["profile"], "data": data_hash(*rows), "inputs": inputs}
+    rows = [read_labelled(paths.prepared(split)) for split in paths.TRAINING_SPLITS]
+    inputs = own_inputs(Path(), name, plan.family)
+    made_from = {"profile": plan.profile, "data": data_hash(*rows), "inputs": inputs}
     save_system(system, folder, plan, made_from | system.fit(*rows))
 
 
 def main(name: str) -> None:
-    plan = read_plan(name, "train")
-    train(name, plan, paths.model(name))
-    if Training(Path(), name, plan["family"]).writes_record:
-        publish_record(name)
+    train(name, read_plan(name, "train"), paths.model(name))
 
 
 if __name__ == "__main__":

@@ -8,11 +8,12 @@ import pytest
 from ruamel.yaml import YAML
 
 from stages.artifacts import artifacts_of
+from stages.core.manifest import Manifest, Plan
 from stages.core.params import leaves
 from stages.core.stories import TEXT_FIELDS, Label, Labelled, Story
-from stages.results.published import SETTINGS, departures
+from stages.report.published import SETTINGS, departures
+from stages.runs.run import resolve
 from stages.systems.store import create_system, save_system, system_class
-from stages.workspace.resolving import resolve
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "data" / "sample"
@@ -57,16 +58,28 @@ def shipped_params(**changes):
 
 
 def config_of(params, name):
-    resolved = resolve(params, name, system_class)
-    return system_class(resolved["family"]).Config(**resolved["settings"])
+    run = resolve(params, name, system_class)
+    return system_class(run.family).Config(**run.settings)
+
+
+def plan_of(run):
+    """As the planner would make it, but for its hashes."""
+    return Plan(
+        family=run.family,
+        profile=run.profile,
+        settings=run.settings,
+        files={},
+        libraries={},
+        code="",
+    )
 
 
 def departures_of(name, profile, precision="fp16"):
     """What the report would say differs from the paper, for a shipped system."""
     run = resolve(shipped_params(profile=profile), name, system_class)
-    assert set(SETTINGS[run["family"]]) - set(leaves(run["settings"])) <= {"precision"}
-    checkpoint = run["settings"]["encoder"]["checkpoint"]
-    return departures(run | {"checkpoint": checkpoint, "precision": precision})
+    assert set(SETTINGS[run.family]) - set(leaves(run.settings)) <= {"precision"}
+    used = {"checkpoint": run.settings["encoder"]["checkpoint"], "precision": precision}
+    return departures(Manifest.of(run.model_dump() | used | {"format_version": 3}, Path()))
 
 
 def make_system(name, checkpoint=None, profile="demo", precision="fp32", device="cpu", **settings):
@@ -79,7 +92,7 @@ def make_system(name, checkpoint=None, profile="demo", precision="fp32", device=
             block["encoder"] |= {"layers": 2, "frozen_layers": 0 if profile == "paper" else 1}
     block.pop("first_phase", None)
     override(block, settings)
-    plan = resolve(params, name, system_class)
+    plan = plan_of(resolve(params, name, system_class))
     system = create_system(name, plan, artifacts_of(Path(), name, plan))
     system.plan = plan
     return system

@@ -4,11 +4,11 @@ import pytest
 from dvc.utils.hydra import apply_overrides
 
 from stages.core.errors import UserError
-from stages.results.rows import check_rows
+from stages.runs.migrations import add_missing_lists
+from stages.runs.rows import check_rows
+from stages.runs.run import resolve_all
 from stages.systems.store import system_class
-from stages.workspace.graph import Pipeline
-from stages.workspace.groups import add_missing_lists
-from stages.workspace.resolving import resolve_all
+from stages.workspace.pipeline import Pipeline
 from stages.workspace.settings import ParamsDraft, load_yaml, read_params, settings_of
 from tests.support import RELEASED, ROOT, override, shipped_params
 

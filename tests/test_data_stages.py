@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from stages import extra, fetch, pair, prepare, validate
 from stages.core.errors import UserError
 from stages.core.stories import read_labelled
-from stages.results.splits import Split
+from stages.stats.splits import Split
 from stages.workspace import paths
 from tests.services import serving
 from tests.support import SAMPLE, redacted_test, sample_rows, shipped_params

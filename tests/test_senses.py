@@ -11,10 +11,9 @@ import pytest
 from stages.core.errors import UserError
 from stages.core.stories import Story, read_stories
 from stages.inputs.nltk_corpora import download
+from stages.runs.run import resolve_all
 from stages.senses import as_rows, check_contests, read_own
 from stages.systems.store import system_class
-from stages.workspace.resolving import resolve_all
-from stages.workspace.staleness import stale_stages
 from tests.services import serving
 from tests.support import SAMPLE, shipped_params
 from tests.workspaces import stages_run

@@ -17,7 +17,7 @@ from ..core.errors import UserError
 from ..core.files import write_json, write_text
 from ..core.submission import format_predictions
 from ..workspace import paths
-from ..workspace.processes import free_port, guarded, own_programs_first
+from ..workspace.processes import free_port, own_programs_first, supervised
 from ..workspace.release import TEMPLATE
 from ..workspace.starter import SAMPLE
 
@@ -114,7 +114,7 @@ def first_nightly(workspace: Path) -> Timing:
     serve = ("ambistory", "serve", "--port", str(free_port()))
     with (
         log.open("w") as file,
-        guarded(*serve, cwd=workspace, output=file, env={"AMBISTORY_DATA": ""}) as server,
+        supervised(*serve, cwd=workspace, output=file, env={"AMBISTORY_DATA": ""}) as server,
     ):
         while "being served" not in log.read_text():
             if server.poll() is not None:

@@ -1,86 +1,135 @@
 """`ambistory changes`: the comparison for a pull request, and the results that it made stale."""
 
 import json
+import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ..core.errors import UserError
-from ..core.files import write_text
-from ..html.comparison import parameter_diff, sentence_of
-from ..html.render import render
-from ..results.carried import newly_carried
-from ..results.changes import UNTOUCHED, changed_parameters, changed_scores
-from ..results.leaderboard import notices
-from ..results.snapshot import Snapshot
-from ..results.splits import Split
-from ..results.status import Status, by_reasons
+from ..core.files import digest, write_text
+from ..report.changes import (
+    UNTOUCHED,
+    changed_parameters,
+    changed_scores,
+    newly_carried,
+    parameter_diff,
+    sentence_of,
+)
+from ..report.leaderboard import notices
+from ..report.render import render
+from ..runs.plans import LIBRARIES
+from ..runs.remedies import Remedies, StaleResult, by_reasons
+from ..runs.results import Store
+from ..runs.status import Status
+from ..stats.splits import Split
 from ..workspace import paths
 from ..workspace.git import branching_point
-from ..workspace.staleness import LONG, pipeline_at, stale_files, stale_in, stale_stages
+from ..workspace.pipeline import checked_out
+from ..workspace.snapshot import Snapshot
+
+TRACKED_ONLY = (
+    "A commit or experiment holds only the files that git tracked. If one is missing from it,"
+    " `git add` it and make that again, or name no revision, to compare the working tree."
+)
 
 
-def results_of(stages: Iterable[str]) -> list[str]:
-    """Rows by name, and stages such as `report`."""
-    return list(dict.fromkeys(stage.rpartition("@")[2] for stage in stages))
+def _pinned_libraries(root: Path) -> list[str]:
+    """Every revision is planned with the installed libraries, which would hide who upgraded one."""
+    file = root / paths.CONSTRAINTS
+    pins = file.read_text(encoding="utf-8").splitlines() if file.is_file() else []
+    numerical = {name for names in LIBRARIES.values() for name in names}
+    return [pin for pin in pins if re.split(r"[^\w-]", pin)[0] in numerical]
 
 
-def inherited_causes(base: Snapshot) -> set[str]:
-    """What was stale before this change. A change to a stale stage's inputs is a new cause."""
-    with suppress(UserError):  # a base that cannot be planned excuses nothing
-        if base.results:
-            return {c for stage in stale_stages(Path(), base.commit).values() for c in stage.causes}
+def causes_of(status: Status) -> dict[str, set[str]]:
+    """For each stale row and the report, a hash of each thing that has changed, as it is now."""
+    pins, causes = _pinned_libraries(status.root), {}
+    for result in (*status.store.rows.values(), status.report):
+        if reasons := status.of_whole(result):
+            causes[result.name] = {digest([one.stage, one.state, pins]) for one in reasons}
+    return causes
+
+
+def inherited_causes(base: Store) -> set[str]:
+    """What was stale before this change. A further change to the same thing is a new cause."""
+    if base.scored:
+        # A base that cannot be planned excuses nothing.
+        with suppress(UserError), checked_out(Path(), base.snapshot.commit) as root:
+            return set().union(*causes_of(Status(root)).values())
     return set()
 
 
+@dataclass(frozen=True)
+class Staleness:
+    """What is stale at the head of a comparison. The fields are keys of `--json`."""
+
+    stale: list[str]  # through this change
+    already_stale: list[str]
+    stale_long_runs: list[str]
+    stale_on_dev: list[str]  # an experiment on dev leaves test stale, but not its dev score
+    why_stale: list[StaleResult]
+
+    @classmethod
+    def of(cls, status: Status, base: Store) -> Self:
+        """A long run is listed apart, since no pull request can be asked to repeat it."""
+        causes, rows = causes_of(status), status.store.rows
+        inherited = inherited_causes(base) if causes else set()
+        long = [name for name in causes if name in rows and rows[name].kind == "long"]
+        causes = {name: found for name, found in causes.items() if name not in long}
+        new = [name for name in causes if causes[name] - inherited]
+        return cls(
+            stale=new,
+            already_stale=[name for name in causes if name not in new],
+            stale_long_runs=long,
+            stale_on_dev=[name for name, row in rows.items() if "dev" in status.stale_splits(row)],
+            why_stale=Remedies(status).stale_rows,
+        )
+
+
 def main(arguments: Namespace) -> None:
-    head, base = Snapshot(arguments.revision), Snapshot(arguments.base)
-    fork = branching_point(Path(), arguments.base, head.commit or "HEAD")
-    if fork and fork != base.commit:
-        base = Snapshot(fork)
-        base.label = f"{arguments.base} at the branching point"
+    at_head, at_base = Snapshot(arguments.revision), Snapshot(arguments.base)
+    fork = branching_point(Path(), arguments.base, at_head.commit or "HEAD")
+    if fork and fork != at_base.commit:
+        at_base = Snapshot(fork)
+        at_base.label = f"{arguments.base} at the branching point"
+    base, head = Store.of(at_base), Store.of(at_head)
     changes = changed_scores(base, head, Split("dev") if paths.prepared("dev").is_file() else None)
-    with pipeline_at(Path(), head.commit) as pipeline:
-        stages = stale_in(pipeline)
-        stale_rows = Status(pipeline).stale_rows if stages else []
-    carried = newly_carried(base, head)
-    inherited = inherited_causes(base) if stages else set()
-    stale = results_of(name for name, stage in stages.items() if stage.causes - inherited)
-    long = results_of(name for name in stages if name.startswith(LONG))
-    files = stale_files(stages)
+    try:
+        with checked_out(Path(), at_head.commit) as root:
+            staleness = Staleness.of(Status(root), base)
+    except UserError as error:
+        if not at_head.commit:
+            raise
+        raise UserError(f"at {at_head.commit[:7]}: {error}\n{TRACKED_ONLY}") from None
+    carried, has_base = newly_carried(base, head), bool(base.scored)
     values: dict[str, Any] = {
-        "base": base.label,
-        "head": head.label,
-        "base_commit": base.commit,
-        "head_commit": head.commit,
-        "has_base": bool(base.results),
+        "base": at_base.label,
+        "head": at_head.label,
+        "base_commit": at_base.commit,
+        "head_commit": at_head.commit,
+        "has_base": has_base,
         **notices(head),
-        "parameters": changed_parameters(base, head) if base.results else [],
-        "stale": stale,
-        "already_stale": [name for name in results_of(stages) if name not in stale + long],
-        "stale_long_runs": long,
+        "parameters": changed_parameters(at_base, at_head) if has_base else [],
+        **asdict(staleness),
         "carried_over": list(map(asdict, carried)),
-        # An experiment on dev alone leaves a system's test results stale, but not its dev score.
-        "stale_on_dev": [name for name in head.results if paths.predictions(name, "dev") in files],
     }
     shown = values | {
         "changes": [change for change in changes if change.verdict != UNTOUCHED],
         "untouched": [change.name for change in changes if change.verdict == UNTOUCHED],
-        "sentence": sentence_of(changes, bool(base.results), carried),
-        "why_stale": by_reasons(stale_rows),
+        "sentence": sentence_of(changes, has_base, carried),
+        "why_stale": by_reasons(staleness.why_stale),
         "diff": parameter_diff(values["parameters"]),
     }
     markdown = render("changes.md", **shown)
     write_text(paths.REPORTS / "changes.html", render("changes.html", **shown))
     if arguments.json:
         values |= {"changes": [asdict(change) for change in changes], "markdown": markdown}
-        values["why_stale"] = list(map(asdict, stale_rows))
         print(json.dumps(values, default=str))
     else:
         print(markdown, end="")
-    if arguments.check and stale:
+    if arguments.check and staleness.stale:
         sys.exit("error: some results are stale: `ambistory status` says what mends them")

@@ -6,11 +6,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..core.errors import UserError
-from ..results.intervals import METRICS
-from ..results.scoring import Comparison, Difference, compare
+from ..stats.intervals import METRICS
+from ..stats.scoring import Comparison, Difference, compare
 
 
 def describe(found: Difference, scope: str) -> str:
+    """A difference in words, with its interval, p-value and verdict."""
     if found.difference is None:
         return "undefined: one side is constant, so it has no Spearman correlation"
     if found.low is None or found.p is None:
@@ -24,9 +25,11 @@ def describe(found: Difference, scope: str) -> str:
 
 def _compared(arguments: Namespace) -> Comparison:
     if not arguments.gold:
-        from ..results.standing import Standing  # with DVC, which is slow to import
+        # Imported late, since DVC is slow to import and two files need none of it.
+        from ..report.leaderboard import compare_rows
+        from ..runs.status import Status
 
-        return Standing.of(Path()).compare(arguments.a, arguments.b, arguments.split or "dev")
+        return compare_rows(Status(Path()), arguments.a, arguments.b, arguments.split or "dev")
     if arguments.split:
         raise UserError("--split is for a workspace's rows, and --gold for files: give one")
     return compare(Path(arguments.a), Path(arguments.b), arguments.gold)

@@ -32,10 +32,10 @@ def _has_checksum(file: Path, checksum: str) -> bool:
     return file.is_file() and content_hash(file) == checksum
 
 
-def write_export(folder: Path, files: Mapping[str, bytes], facts: Mapping[str, object]) -> None:
+def write_export(folder: Path, files: Mapping[str, bytes], described: Mapping[str, object]) -> None:
     """Write the files and their provenance, and delete those of the last export that are left."""
     checksums = {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
-    provenance = {**facts, "files": list(checksums), "files_sha256": checksums}
+    provenance = {**described, "files": list(checksums), "files_sha256": checksums}
     provenance["own_sha256"] = digest(provenance)
     contents = {**files, PROVENANCE: json_text(provenance).encode()}
     replaceable = _untouched(folder)

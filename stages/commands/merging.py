@@ -1,8 +1,9 @@
-"""git's merge driver for params.yaml and dvc.yaml, which merges keys rather than lines."""
+"""git's merge driver for params.yaml, dvc.lock and dvc.yaml, which merges keys, not lines."""
 
 import io
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,40 +11,96 @@ from ruamel.yaml import YAML
 
 from ..core.errors import run
 from ..core.params import Params
-from ..results.rows import Row, declared_rows
+from ..runs.migrations import migrate_own_stages
+from ..runs.rows import Row, declared_rows, drop_row
+from ..runs.run import system_blocks
 from ..workspace import paths
-from ..workspace.resolving import system_blocks
 from ..workspace.settings import ParamsDraft, load_yaml
-from .editing import drop_row
 
 ABSENT: Any = object()
 BASE, OURS, THEIRS = range(3)
+WHOLE_STAGES = 2  # the depth at which dvc.yaml and dvc.lock have their stages
 
 
 def _are_names(*values: object) -> bool:
     return all(isinstance(v, list) and all(isinstance(x, str) for x in v) for v in values)
 
 
-def merge_into(target: Any, sides: list[Any], winner: int, depth: int) -> None:
-    """Change `target`, a copy of one side with its comments, into the merge of the three."""
-    for key in {**sides[OURS], **sides[THEIRS]}:
-        base, ours, theirs = values = [side.get(key, ABSENT) for side in sides]
-        if depth > 1 and all(isinstance(value, dict) for value in values):
-            merge_into(target[key], values, winner, depth - 1)
-            continue
-        if theirs in (base, ours) or ours == base:
-            merged = theirs if ours == base else ours
-        elif depth > 1 and ours is ABSENT and isinstance(base, dict):
-            merged = ABSENT  # a block that the user removed, whatever the release did to it
-        elif _are_names(*values):
-            merged = [x for x in ours if x in theirs or x not in base]
-            merged += [x for x in theirs if x not in base + ours]
+@dataclass(frozen=True)
+class Merge:
+    """One three-way merge by key. Where both sides changed a key, it takes the `winner`'s."""
+
+    winner: int
+    is_upgrade: bool  # so that "theirs" is a release, and no colleague's branch
+
+    def into(self, target: Any, sides: list[Any], depth: int = sys.maxsize) -> None:
+        """Change `target`, a copy of one side with its comments, into the merge of the three."""
+        for key in {**sides[OURS], **sides[THEIRS]}:
+            values = [side.get(key, ABSENT) for side in sides]
+            if depth > 1 and all(isinstance(value, dict) for value in values):
+                self.into(target[key], values, depth - 1)
+            elif (merged := self._value(values, is_whole=depth == 1)) is ABSENT:
+                target.pop(key, None)
+            elif target.get(key, ABSENT) != merged:
+                target[key] = merged
+
+    def _value(self, values: list[Any], is_whole: bool) -> Any:
+        base, ours, theirs = values
+        if ours == base:
+            return theirs
+        if theirs in (base, ours):
+            return ours
+        if self.is_upgrade and not is_whole and ours is ABSENT and isinstance(base, dict):
+            return ABSENT  # a block that the user removed, whatever the release did to it
+        if _are_names(base, ours, theirs):
+            kept = [name for name in ours if name in theirs or name not in base]
+            return kept + [name for name in theirs if name not in base + ours]
+        return values[self.winner]
+
+    def params(self, texts: list[str]) -> str:
+        """params.yaml, with our comments and those that they added."""
+        draft, theirs = ParamsDraft(texts[OURS]), ParamsDraft(texts[THEIRS])
+        sides = [load_yaml(texts[BASE]), load_yaml(texts[OURS]), load_yaml(texts[THEIRS])]
+        if self.is_upgrade:
+            for row in colliding_rows(*sides):
+                drop_row(sides[THEIRS], row)
         else:
-            merged = values[winner]
-        if merged is ABSENT:
-            target.pop(key, None)
-        elif target.get(key, ABSENT) != merged:
-            target[key] = merged
+            sides[THEIRS] = theirs.params  # with the comments beside its values
+            draft.comments.take_edits(ParamsDraft(texts[BASE]).comments, theirs.comments)
+        for section in sides[OURS].keys() & sides[THEIRS].keys() - sides[BASE].keys():
+            if isinstance(sides[OURS][section], dict):  # both have added it, each for its own rows
+                sides[BASE][section] = {}
+        self.into(draft.params, sides)
+        if self.is_upgrade:
+            _drop_incomplete_additions(draft.params, sides[OURS])
+        return draft.text()
+
+    def pipeline(self, texts: list[str]) -> str:
+        """An upgrade's dvc.yaml, with the release's anchors and comments."""
+        sides = [load_yaml(text, paths.PIPELINE) for text in texts]
+        target = load_yaml(texts[THEIRS], paths.PIPELINE, keep_layout=True)
+        self.into(target, sides, WHOLE_STAGES)
+        migrate_own_stages(target["stages"], sides[BASE]["stages"], sides[THEIRS]["stages"])
+        yaml, text = YAML(), io.StringIO()
+        yaml.width, yaml.preserve_quotes = 200, True
+        yaml.dump(target, text)
+        return text.getvalue()
+
+    def lock(self, texts: list[str]) -> str:
+        """dvc.lock. A stage that serves every row is cheap, so ours is kept, to be run again."""
+        target = load_yaml(texts[OURS], paths.LOCK, keep_layout=True)
+        base, ours, theirs = (load_yaml(text or "stages: {}", paths.LOCK) for text in texts)
+        for stage, entry in ours["stages"].items():
+            if "@" not in stage and entry != base["stages"].get(stage):
+                theirs["stages"][stage] = entry
+        self.into(target, [base, ours, theirs], WHOLE_STAGES)
+        YAML().dump(target, text := io.StringIO())
+        return text.getvalue()
+
+    def text(self, texts: list[str], name: str) -> str:
+        """The merge of a file's three versions."""
+        by_name = {paths.PARAMS: self.params, paths.PIPELINE: self.pipeline, paths.LOCK: self.lock}
+        return by_name[Path(Path(name).name)](texts)
 
 
 def _drop_incomplete_additions(merged: Params, ours: Params) -> None:
@@ -70,35 +127,14 @@ def colliding_rows(base: Params, ours: Params, theirs: Params) -> list[Row]:
     return list(filter(collides, added))
 
 
-def merged_text(texts: list[str], name: str, winner: int) -> str:
-    """The user's comments stay in params.yaml; the release's anchors, in dvc.yaml."""
-    sides = [load_yaml(text, name) for text in texts]
-    if name == paths.PARAMS.name:
-        for row in colliding_rows(*sides):
-            drop_row(sides[THEIRS], row)
-        for section in sides[OURS].keys() & sides[THEIRS].keys() - sides[BASE].keys():
-            if isinstance(sides[OURS][section], dict):  # both have added it, each for its own rows
-                sides[BASE][section] = {}
-        draft = ParamsDraft(texts[OURS])
-        merge_into(draft.params, sides, winner, depth=sys.maxsize)
-        _drop_incomplete_additions(draft.params, sides[OURS])
-        return draft.text()
-    target = load_yaml(texts[THEIRS], name, keep_layout=True)
-    merge_into(target, sides, winner, depth=2)  # a stage is taken whole
-    yaml, text = YAML(), io.StringIO()
-    yaml.width, yaml.preserve_quotes = 200, True
-    yaml.dump(target, text)
-    return text.getvalue()
-
-
-def main(base: str, ours: str, theirs: str, name: str) -> None:
-    """The three versions then differ only where both changed one key, which git marks."""
-    files = [Path(base), Path(ours), Path(theirs)]
+def main(base: str, ours: str, theirs: str, name: str, occasion: str = "") -> None:
+    """Leaves three versions that differ only where both changed one key, for git to mark."""
+    files, is_upgrade = [Path(base), Path(ours), Path(theirs)], occasion == "upgrade"
     texts = [file.read_text(encoding="utf-8") for file in files]
-    versions = [merged_text(texts, name, winner) for winner in (BASE, OURS, THEIRS)]
+    versions = [Merge(winner, is_upgrade).text(texts, name) for winner in (BASE, OURS, THEIRS)]
     for file, text in zip(files, versions, strict=True):
         file.write_text(text, encoding="utf-8")
-    labels = ["-L", "yours", "-L", "before", "-L", "the release"]
+    labels = ["-L", "yours", "-L", "before", "-L", "the release" if is_upgrade else "theirs"]
     sys.exit(bool(subprocess.call(["git", "merge-file", *labels, ours, base, theirs])))
 
 

@@ -12,9 +12,10 @@ from pathlib import Path
 from ..core.submission import by_id, format_predictions
 from ..inputs.corpus import Corpus, read_corpus
 from ..inputs.validation import validate
-from ..rating.current import Current
 from ..rating.output import check_output, write_rated
 from ..rating.packs import load_model
+from ..rating.rows import RowModels
+from ..runs.status import Status
 
 
 def _warnings_about(corpus: Corpus) -> str:
@@ -40,7 +41,7 @@ def main(arguments: Namespace) -> None:
         check_output(arguments.output, arguments.file)
     with validating(corpus := read_corpus(arguments.file)):
         name, folder = arguments.system, arguments.model
-        model = load_model(folder) if folder else Current(Path()).model(name)
+        model = load_model(folder) if folder else RowModels(Status(Path())).model(name)
     ratings = model.predict(corpus.stories)
     if arguments.output:
         write_rated(arguments.output, corpus.records, ratings)

@@ -5,20 +5,21 @@ from pathlib import Path
 
 from ..artifacts import artifacts_of
 from ..core.errors import UserError
+from ..runs.plans import Planner
 from ..systems.prompted import Prompted
 from ..systems.store import create_system, system_class
 from ..workspace import paths
-from ..workspace.graph import Pipeline
-from ..workspace.plans import Planner
+from ..workspace.pipeline import Pipeline
 from ..workspace.update import Updater
 
 
 def main(arguments: Namespace) -> None:
     name, root = arguments.name, Path.cwd()
-    planner = Planner.of(root, system_class)
-    if name not in planner.params["families"].get("prompted", ()):
+    planner = Planner(root, system_class)
+    run = planner.schedule.find(name)
+    if not run or name not in planner.settings.families.get("prompted", ()):
         raise UserError(f"{name} is not listed under `families.prompted`, so it asks no model")
-    plan = planner.plan(name)
+    plan = planner.plan(run)
     system = create_system(name, plan, artifacts_of(root, name, plan))
     assert isinstance(system, Prompted)
     system.forget_replies()

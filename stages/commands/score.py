@@ -4,8 +4,8 @@ import json
 from argparse import Namespace
 from dataclasses import asdict
 
-from ..results.intervals import METRICS
-from ..results.scoring import evaluate
+from ..stats.intervals import METRICS
+from ..stats.scoring import evaluate
 
 
 def main(arguments: Namespace) -> None:

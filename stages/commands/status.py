@@ -6,12 +6,12 @@ from collections import defaultdict
 from dataclasses import asdict
 from pathlib import Path
 
-from ..results.status import VERIFY, StaleResult, Status, by_reasons, duration
-from ..workspace.graph import Pipeline
+from ..runs.remedies import VERIFY, Remedies, StaleResult, by_reasons, duration
+from ..runs.status import Status
 
 
 def describe(stale: list[StaleResult]) -> str:
-    """By command, with `verify` first since it can spare the others, and then by reasons."""
+    """The stale results by command, with `verify` first since it can spare the others."""
     by_command: dict[str, list[StaleResult]] = defaultdict(list)
     for result in sorted(stale, key=lambda result: result.command != VERIFY):
         by_command[result.command].append(result)
@@ -30,5 +30,5 @@ def describe(stale: list[StaleResult]) -> str:
 
 
 def main(arguments: Namespace) -> None:
-    stale = Status(Pipeline(Path())).everything()
+    stale = Remedies(Status(Path())).everything()
     print(json.dumps(list(map(asdict, stale))) if arguments.json else describe(stale))

@@ -10,13 +10,14 @@ from ..core.stories import TEXT_FIELDS
 from ..core.submission import by_id, format_predictions
 from ..inputs.container import SUBMISSION
 from ..inputs.corpus import Corpus, read_corpus
-from ..rating.current import Current
-from ..rating.model import read_stories
+from ..rating.model import read_checked
+from ..rating.rows import RowModels
+from ..runs.status import Status
 from .corpus import corpus_file
 
 
 def require_same_rows(given: Corpus, test: Corpus) -> None:
-    """The scorer sees only ids, so a rating under another story's id would go unnoticed."""
+    """Refuse a file that is not the test set. The scorer sees only ids, and would not notice."""
     wanted, faults = {row["id"]: row for row in test.rows}, []
     for row in given.rows:
         if (true := wanted.pop(row["id"], None)) is None:
@@ -35,8 +36,8 @@ def main(arguments: Namespace) -> None:
     with corpus_file("test") as file:
         test = read_corpus(file)
     if arguments.test:
-        require_same_rows(read_stories(arguments.test), test)
-    ratings = Current(Path()).model(arguments.system).predict(test.stories)
+        require_same_rows(read_checked(arguments.test), test)
+    ratings = RowModels(Status(Path())).model(arguments.system).predict(test.stories)
     predictions = format_predictions(by_id([row["id"] for row in test.rows], ratings))
     with staged(arguments.output) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(SUBMISSION, predictions, zipfile.ZIP_DEFLATED)

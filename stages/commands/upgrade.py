@@ -1,8 +1,6 @@
 """`ambistory upgrade`: a three-way merge of the installed release's files, through git."""
 
 import os
-import shlex
-import sys
 import tempfile
 from argparse import Namespace
 from pathlib import Path
@@ -10,9 +8,9 @@ from pathlib import Path
 from packaging.version import Version
 
 from ..core.errors import UserError, first_few, warn
-from ..results.snapshot import Snapshot
-from ..workspace.git import git, try_git
+from ..workspace.git import define_merge_drivers, git, merge_driver, try_git
 from ..workspace.release import version
+from ..workspace.snapshot import Snapshot
 from ..workspace.starter import RELEASED, SAMPLE, STARTED, write_starter
 from .merging import colliding_rows
 
@@ -46,7 +44,7 @@ def commit_release(base: str, scratch: Path) -> str | None:
 
 
 def refuse_overwriting(base: str, commit: str) -> None:
-    """git would silently replace an ignored file that stands where the release adds one."""
+    """Refuse an ignored file where the release adds one, which git would silently replace."""
     changed = git(
         HERE, "diff", "--name-only", "--no-renames", "--diff-filter=d", "-z", base, commit
     )
@@ -64,17 +62,12 @@ def refuse_overwriting(base: str, commit: str) -> None:
 
 
 def merge(commit: str, scratch: Path) -> None:
-    """By key for the two YAML files, whose layout `dvc exp run` and users both change."""
+    """Merge a release's commit. The YAML files go by key, since their layout changes."""
     (attributes := scratch / "attributes").write_text(
-        "/params.yaml merge=keys\n/dvc.yaml merge=keys\n"
+        "/params.yaml merge=ambistory\n/dvc.yaml merge=ambistory\n"
     )
-    driver = shlex.join([sys.executable, "-P", "-m", "ambistory.commands.merging"])
-    options = [
-        "-c",
-        f"core.attributesFile={attributes}",
-        "-c",
-        f"merge.keys.driver={driver} %O %A %B %P",
-    ]
+    options = ["-c", f"core.attributesFile={attributes}"]
+    options += ["-c", f"merge.ambistory.driver={merge_driver('upgrade')}"]
     try:
         git(HERE, *options, "merge", "--no-ff", "-m", f"Upgrade to ambistory {version()}", commit)
     except UserError:
@@ -92,6 +85,7 @@ def main(arguments: Namespace) -> None:
     if dirty := git(HERE, "status", "--short"):
         raise UserError(f"commit or stash your changes first:\n{dirty}")
     base = last_release()
+    define_merge_drivers(HERE)
     with tempfile.TemporaryDirectory() as scratch:
         if not (commit := commit_release(base, Path(scratch))):
             print(f"this workspace is already at {version()}")

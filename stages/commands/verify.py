@@ -5,28 +5,29 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..core.errors import UserError, first_few, warn
+from ..runs.migrations import add_missing_lists, migrate_results
+from ..synonyms import synonyms_in
+from ..verify.candidates import candidates
 from ..verify.carrying import Verified, verify_runs
-from ..verify.locks import give_each_system_its_plans
-from ..verify.runs import stale_runs
 from ..workspace.git import find_commit
-from ..workspace.graph import COSTLY_STAGES, Pipeline
-from ..workspace.groups import add_missing_lists
+from ..workspace.pipeline import COSTLY_STAGES, Pipeline
 from ..workspace.update import Updater
 
 
 def describe(found: Verified) -> str:
+    """One line on a rehearsed run: what agreed, or what differed."""
     verification, origin = found.verification, found.verification.commit[:7]
     if not verification.difference:
         upgrades = "".join(f" and {upgrade}" for upgrade in verification.upgrades)
         agreed = "; ".join(verification.agreed)
-        return f"{found.run.label}: carried over from {origin}{upgrades}. Equal: {agreed}."
+        return f"{found.run.result.label}: carried over from {origin}{upgrades}. Equal: {agreed}."
     outcome = "accepted" if verification.accepted else "NOT carried over"
     detail = f" ({found.detail})" if found.detail else ""
-    return f"{found.run.label}: {outcome} from {origin}: {verification.difference}{detail}"
+    return f"{found.run.result.label}: {outcome} from {origin}: {verification.difference}{detail}"
 
 
 def run_cheap_stages(updater: Updater) -> None:
-    """What is stale and neither trains nor predicts, nor waits for a stage that does."""
+    """Run what is stale and neither trains nor predicts, nor waits for a stage that does."""
 
     def cheap(pipeline: Pipeline) -> set[str]:
         stale = filter(pipeline.is_stale, pipeline.order)
@@ -48,19 +49,20 @@ def main(arguments: Namespace) -> None:
     if arguments.revision and not revision:
         raise UserError(f"{arguments.revision!r} is not a branch or commit here")
     add_missing_lists(root)
-    give_each_system_its_plans(root)
     updater = Updater(root, log=lambda line: None)
-    updater.provide("prepare", "synonyms")
-    if not (runs := stale_runs(root)):
+    updater.provide("prepare")
+    migrate_results(root, synonyms_in)
+    updater.provide("synonyms")
+    if not (runs := candidates(root)):
         print("No result is stale only through code or libraries. See `ambistory status`.")
         return
     print(f"Rehearsing {len(runs)} run(s) under the old code and the new.", file=sys.stderr)
-    unfound, differing = [run.label for run in runs], []
+    unfound, differing = [run.result.label for run in runs], []
     for found in verify_runs(root, runs, revision, why):
         print(describe(found), flush=True)
-        unfound.remove(found.run.label)
+        unfound.remove(found.run.result.label)
         if not found.verification.carries_over:
-            differing.append(found.run.label)
+            differing.append(found.run.result.label)
     print("Running the stages that train nothing.", file=sys.stderr)
     try:
         run_cheap_stages(updater)

@@ -21,13 +21,22 @@ INDEX_VARIABLE = "AMBISTORY_NLTK_INDEX"
 INDEX = "https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/index.xml"
 
 
-def corpus_root(name: str) -> Any:
-    """nltk's pointer to the corpus, which may be a folder or a zip."""
+def installed_corpus(name: str) -> Any:
+    """nltk's pointer to a corpus that is in its own folders, as a folder or a zip. Or None."""
     import nltk
 
     for place in (f"corpora/{name}", f"corpora/{name}.zip/{name}/"):
         with suppress(LookupError):
             return nltk.data.find(place)
+    return None
+
+
+def corpus_root(name: str) -> Any:
+    """nltk's pointer to a corpus, which is downloaded unless it is installed."""
+    import nltk
+
+    if (installed := installed_corpus(name)) is not None:
+        return installed
     archive = user_cache().resolve() / "nltk" / f"{name}.zip"
     if not archive.is_file():
         download(name, archive)

@@ -2,44 +2,65 @@
 
 import json
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from markupsafe import Markup
 
-from ..html.render import render
-from ..results.leaderboard import Entry
+from ..core.manifest import CARD, Manifest
+from ..report.leaderboard import Entry
+from ..report.render import render
 from ..systems.store import checkpoint_folder
 from ..workspace.release import version
-from .model import Part
+from .model import Component
 
 
-def _base(part: Part, folder: Path) -> dict[str, str]:
-    """Its checkpoint's name, revision and licence, the last from that checkpoint's own card."""
+@dataclass(frozen=True)
+class Base:
+    """The pretrained checkpoint beneath one trained system. A local one has no name."""
+
+    system: str
+    name: str
+    revision: str
+    licence: str
+
+
+def _base(manifest: Manifest, folder: Path) -> Base:
     from huggingface_hub import ModelCard, hf_hub_download
 
-    local = checkpoint_folder(part.record, folder)
-    name, _, revision = ("", "", "") if local else part.record["checkpoint"].partition("@")
+    local = checkpoint_folder(manifest, folder)
+    name, _, revision = ("" if local else str(manifest.checkpoint)).partition("@")
     licence = None
     with suppress(Exception):  # it has no card, or the hub is out of reach
-        card = (
-            local / "README.md" if local else hf_hub_download(name, "README.md", revision=revision)
-        )
+        card = local / CARD if local else hf_hub_download(name, CARD, revision=revision)
         licence = ModelCard(Path(card).read_text(encoding="utf-8")).data.get("license")
-    return {"part": part.name, "name": name, "revision": revision, "licence": licence or ""}
+    return Base(manifest.name, name, revision, licence or "")
 
 
-def model_card(whole: Part, entry: Entry | None, sample: bool, own_families: list[str]) -> str:
-    parts = list(whole.walk())
+def model_card(whole: Component, entry: Entry | None, sample: bool, own_families: list[str]) -> str:
+    """The README.md of a pack. `entry` has its scores, if any are current."""
+    components = whole.walk()
     bases = [
-        _base(part, part.folder) for part in parts if part.folder and "checkpoint" in part.record
+        _base(one.manifest, one.folder)
+        for one in components
+        if one.folder and one.manifest and one.manifest.checkpoint
     ]
     metadata = {
         "language": "en",
         "library_name": "ambistory",
         "license": "other",
         "tags": ["word-sense-disambiguation", "semeval-2026-task-5"],
-        "base_model": sorted({base["name"] for base in bases} - {""}),
+        "base_model": sorted({base.name for base in bases} - {""}),
     }
     header = "".join(f"{key}: {json.dumps(value)}\n" for key, value in metadata.items() if value)
-    values = {"parts": parts, "bases": bases, "own_families": own_families, "version": version()}
-    return render("card.md", header=Markup(header), entry=entry, sample=sample, **values)
+    return render(
+        "card.md",
+        header=Markup(header),
+        entry=entry,
+        sample=sample,
+        parts=components,
+        manifests=whole.manifests(),
+        bases=bases,
+        own_families=own_families,
+        version=version(),
+    )

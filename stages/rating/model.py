@@ -1,18 +1,21 @@
 """A model that rates: one trained system, or a calibration or ensemble of others."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..core.errors import first_few, user_errors, warn
+from ..core.manifest import Manifest
 from ..core.stories import Story, rated_alone
 from ..core.submission import rounded
 from ..inputs.corpus import Corpus, read_corpus
 from ..inputs.validation import validate
-from ..results import calibration, ensembles
-from ..systems.base import Record, System
+from ..stats import calibration, ensembles
+from ..stats.calibration import Calibration
+from ..stats.ensembles import Ensemble
+from ..systems.base import System
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,24 +24,33 @@ Rows: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Iterable[Mapping[str,
 
 
 @dataclass(frozen=True)
-class Part:
-    """A trained system's folder, or else the `calibration` or `weights` in its record."""
+class Component:
+    """A trained system in its folder, or a calibration or an ensemble of its `parents`."""
 
-    record: Record
+    name: str
+    record: Manifest | Calibration | Ensemble
     folder: Path | None = None
-    parents: list["Part"] = field(default_factory=list)
+    parents: list["Component"] = field(default_factory=list)
 
     @property
-    def name(self) -> str:
-        return str(self.record["name"])
+    def manifest(self) -> Manifest | None:
+        """Its record, if it is a trained system."""
+        return self.record if isinstance(self.record, Manifest) else None
 
-    def walk(self) -> Iterator["Part"]:
-        """Itself first, and each part once."""
-        found = {self.name: self} | {p.name: p for parent in self.parents for p in parent.walk()}
-        return iter(found.values())
+    def walk(self) -> list["Component"]:
+        """Itself first, and then all that it is made from, each once."""
+        found = {self.name: self}
+        for parent in self.parents:
+            found |= {component.name: component for component in parent.walk()}
+        return list(found.values())
+
+    def manifests(self) -> list[Manifest]:
+        """Of the trained systems among those."""
+        return [found.manifest for found in self.walk() if found.manifest]
 
 
-def read_stories(rows: object) -> Corpus:
+def read_checked(rows: object) -> Corpus:
+    """A user's rows, from a path or from memory, once they have been validated."""
     corpus = read_corpus(rows)
     validate(corpus, "optional")
     return corpus
@@ -47,9 +59,9 @@ def read_stories(rows: object) -> Corpus:
 class Model:
     """What `ambistory.load` returns."""
 
-    def __init__(self, part: Part, open_system: Callable[[Path], System[Any]]) -> None:
-        self.name, self._part = part.name, part
-        self._systems = {p.name: open_system(p.folder) for p in part.walk() if p.folder}
+    def __init__(self, whole: Component, open_system: Callable[[Path], System[Any]]) -> None:
+        self.name, self._whole = whole.name, whole
+        self._systems = {one.name: open_system(one.folder) for one in whole.walk() if one.folder}
 
     def __repr__(self) -> str:
         return f"<ambistory.Model {self.name}>"
@@ -57,29 +69,29 @@ class Model:
     def rate(self, rows: Rows) -> list[float]:
         """One rating per row, in order. `rows` is a DataFrame, a list of dicts or a path."""
         with user_errors():
-            return self.predict(read_stories(rows).stories)
+            return self.predict(read_checked(rows).stories)
 
     def predict(self, stories: Sequence[Story]) -> list[float]:
         """The same, for stories that are already read and checked."""
         self._warn_of_lone_rows(stories)
         places, done = [str(row) for row in range(len(stories))], {}
 
-        def ratings(part: Part) -> list[float]:
-            if part.name not in done:
-                parents = [ratings(parent) for parent in part.parents]
-                if part.folder:
-                    found = self._systems[part.name].predict(stories)
-                elif "calibration" in part.record:
-                    found = calibration.apply(part.record["calibration"], parents[0])
+        def ratings(component: Component) -> list[float]:
+            if component.name not in done:
+                record, parents = component.record, list(map(ratings, component.parents))
+                if isinstance(record, Calibration):
+                    found = calibration.apply(record, parents[0])
+                elif isinstance(record, Ensemble):
+                    found = ensembles.apply(list(record.weights.values()), parents)
                 else:
-                    found = ensembles.apply(list(part.record["weights"].values()), parents)
-                done[part.name] = rounded(found, places)  # at each step, as the pipeline does
-            return done[part.name]
+                    found = self._systems[component.name].predict(stories)
+                done[component.name] = rounded(found, places)  # at each step, as the pipeline does
+            return done[component.name]
 
-        return ratings(self._part)
+        return ratings(self._whole)
 
     def _warn_of_lone_rows(self, stories: Sequence[Story]) -> None:
-        compares = any(part.record.get("reads_other_rows") for part in self._part.walk())
+        compares = any(manifest.reads_other_rows for manifest in self._whole.manifests())
         if compares and (alone := rated_alone(stories)):
             warn(
                 f"{len(alone)} of {len(stories)} rows were rated alone, as no other sense of their"

@@ -5,23 +5,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.files import digest
-from ..workspace.evidence import Step, Verification, add_verification
+from ..core.files import digest, write_json
+from ..runs.evidence import Step, Verification, add_verification
+from ..runs.plans import PlansByStep
+from ..workspace import paths
+from .candidates import Candidate, plan_hashes
 from .origins import Origin, find_origins
 from .rehearsal import Difference, Findings, StandIns, rehearsing
 from .rehearsal_data import RehearsalData
-from .runs import Plans, StaleRun
 from .sides import Side
 
 
 @dataclass(frozen=True)
 class Verified:
-    run: StaleRun
+    """A run that has been rehearsed, with the evidence that was written for it."""
+
+    run: Candidate
     verification: Verification
     detail: str  # of its difference, for the terminal alone
 
 
-def _steps_to_keep(run: StaleRun, old: Plans, difference: Difference | None) -> list[str]:
+def _steps_to_keep(run: Candidate, old: PlansByStep, difference: Difference | None) -> list[str]:
     """Those before the one that differs, short of any that must be stale for it to run again."""
     steps = list(run.plans)
     if not difference:
@@ -34,15 +38,15 @@ def _steps_to_keep(run: StaleRun, old: Plans, difference: Difference | None) -> 
 
 
 def _verification(
-    run: StaleRun, old: Plans, commit: str, found: Findings, why: str
+    run: Candidate, old: PlansByStep, commit: str, found: Findings, why: str
 ) -> Verification:
     accepted = why if found.difference else ""
     kept = _steps_to_keep(run, old, None if accepted else found.difference)
     return Verification(
-        result=run.result,
+        result=run.result.fingerprint,
         commit=commit,
-        libraries=run.libraries,
-        new_libraries=run.plan["libraries"],
+        libraries=run.made_by.libraries,
+        new_libraries=run.plan.libraries,
         agreed=found.agreed,
         difference=found.difference.summary if found.difference else "",
         accepted=accepted,
@@ -53,9 +57,20 @@ def _verification(
     )
 
 
+def _record_unknown_plans(root: Path, run: Candidate, old: PlansByStep) -> None:
+    """A migrated lock lacks some plans, which are known once the code that made it is."""
+    if (lock := run.result.lock) and None in run.recorded.values():
+        for step, known in plan_hashes(old).items():
+            path = paths.plan(run.result.key, step).as_posix()
+            for entry in lock.parts.values():
+                if path in entry.inputs:
+                    entry.inputs[path] = known
+        write_json(root / run.result.lock_file, lock.model_dump())
+
+
 def _rehearse(
     root: Path, origin: Origin, new: Side, data: RehearsalData, stand_ins: StandIns
-) -> Iterator[tuple[StaleRun, Plans, Findings]]:
+) -> Iterator[tuple[Candidate, PlansByStep, Findings]]:
     ready = []
     for run, old in origin.runs:
         try:
@@ -69,7 +84,7 @@ def _rehearse(
 
 
 def verify_runs(
-    root: Path, runs: Sequence[StaleRun], revision: str | None = None, accepted: str = ""
+    root: Path, runs: Sequence[Candidate], revision: str | None = None, accepted: str = ""
 ) -> Iterator[Verified]:
     """Each run whose old code is found, once its evidence is written."""
     data = RehearsalData.of(root)
@@ -80,6 +95,7 @@ def verify_runs(
             for run, old, found in _rehearse(root, origin, new, data, stand_ins):
                 verification = _verification(run, old, origin.commit, found, accepted)
                 add_verification(root / run.evidence_file, verification)
+                _record_unknown_plans(root, run, old)
                 yield Verified(
                     run, verification, found.difference.detail if found.difference else ""
                 )

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from ..core.files import digest, user_cache
-from ..workspace.plans import installed_version
+from ..runs.plans import installed_version
 from ..workspace.processes import output
 
 

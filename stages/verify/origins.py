@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import UserError, warn
-from ..workspace.evidence import read_verifications
+from ..runs.evidence import read_verifications
+from ..runs.plans import PlansByStep
 from ..workspace.git import find_commit, try_git
+from .candidates import Candidate
 from .libraries import python_with, to_install
-from .runs import Plans, StaleRun
 from .sides import Side
 
 COMMITS_TRIED = 3  # of those that wrote a run's record or evidence, each with its parent
@@ -22,27 +23,29 @@ class Origin:
 
     commit: str
     side: Side
-    runs: list[tuple[StaleRun, Plans]]  # each with its old plans
+    runs: list[tuple[Candidate, PlansByStep]]  # each with its old plans
 
 
-def _likely_commits(root: Path, run: StaleRun) -> list[str]:
+def _likely_commits(root: Path, run: Candidate) -> list[str]:
     """Results are mostly committed with their code, or else just after it, or not yet."""
     known = [found.commit for found in read_verifications(root / run.evidence_file)]
-    files = (str(run.record_file), str(run.evidence_file))
+    files = (str(run.result.record_file), str(run.evidence_file))
     written = (try_git(root, "log", f"-{COMMITS_TRIED}", "--format=%H", "--", *files) or "").split()
     names = [*known, "HEAD", *(name for commit in written for name in (commit, f"{commit}^"))]
     return [commit for name in names if (commit := find_commit(root, name))]
 
 
-def _made_on(side: Side, root: Path, runs: Sequence[StaleRun]) -> list[tuple[StaleRun, Plans]]:
+def _made_on(
+    side: Side, root: Path, runs: Sequence[Candidate]
+) -> list[tuple[Candidate, PlansByStep]]:
     """The runs for which that code plans exactly what was recorded."""
     side.link(root, {file for run in runs for file in run.files})
-    planned = side.plans({run.system: run.block(run.record["plan"]["settings"]) for run in runs})
-    return [(run, plans) for run in runs if (plans := run.made_by(planned[run.system]))]
+    planned = side.plans({run.system: run.block(run.made_by.settings) for run in runs})
+    return [(run, plans) for run in runs if (plans := run.old_plans(planned[run.system]))]
 
 
 def _search(
-    root: Path, runs: list[StaleRun], python: Path, revision: str | None, scratch: Path
+    root: Path, runs: list[Candidate], python: Path, revision: str | None, scratch: Path
 ) -> Iterator[Origin]:
     likely = {run.system: [revision] if revision else _likely_commits(root, run) for run in runs}
     for commit in dict.fromkeys(commit for commits in likely.values() for commit in commits):
@@ -61,12 +64,12 @@ def _search(
 
 
 def find_origins(
-    root: Path, runs: Sequence[StaleRun], revision: str | None, scratch: Path
+    root: Path, runs: Sequence[Candidate], revision: str | None, scratch: Path
 ) -> Iterator[Origin]:
     """`revision` is the only commit to try, if it is given. A run that none made is left out."""
     by_requirements = defaultdict(list)
     for run in runs:
-        by_requirements[to_install(run.libraries)].append(run)
+        by_requirements[to_install(run.made_by.libraries)].append(run)
     for number, (requirements, group) in enumerate(by_requirements.items()):
         try:
             python = python_with(requirements)

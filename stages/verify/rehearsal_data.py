@@ -1,6 +1,7 @@
 """The rows that a rehearsal trains on and rates, written where the stages read them."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,7 +41,7 @@ def _odd_rows(pair: pd.DataFrame) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class RehearsalData:
-    """Test lends its text, and none of its ratings."""
+    """The rows of a rehearsal. Test lends its text, and none of its ratings."""
 
     train: pd.DataFrame
     dev: pd.DataFrame
@@ -49,27 +50,31 @@ class RehearsalData:
 
     @classmethod
     def of(cls, root: Path) -> Self:
+        """From a workspace's prepared splits."""
         train, dev, test = (pd.read_parquet(root / paths.prepared(s)) for s in paths.SPLITS)
-        stories = pd.concat([train, dev, test, _odd_rows(train[:2])])
+        # A side with fewer probes meets the others here, so that both read the same rows.
+        probes = pd.DataFrame(map(vars, PROBES))
+        stories = pd.concat([train, dev, test, _odd_rows(train[:2]), probes])
         stories = _numbered(stories).assign(choices=None, average=None, stdev=None)
         # Every word is in the cache, so that neither side needs WordNet.
-        synonyms: dict[str, list[str]] = {
-            word: [] for word in (PROBES[0].homonym, *stories["homonym"])
-        }
+        synonyms: dict[str, list[str]] = {word: [] for word in stories["homonym"]}
         if (root / paths.SYNONYMS).is_file():
             synonyms |= json.loads((root / paths.SYNONYMS).read_bytes())
         return cls(train, dev, stories, synonyms)
 
     def _train_rows(self, count: int) -> pd.DataFrame:
-        """Train's first rows. A corpus that has too few gives them again, as other stories."""
-        rounds = range(-(-count // len(self.train)))
+        """Train's first rows, reworded so that none is also rated as test, and again if too few."""
+        rounds = range(1, math.ceil(count / len(self.train)) + 1)
         copies = [
             self.train.assign(precontext="Again. " * n + self.train["precontext"]) for n in rounds
         ]
         return _numbered(pd.concat(copies)[:count])
 
     def write(self, folder: Path, rows: int) -> None:
-        """Dev is a part of train, so that later epochs tend to be the better ones."""
+        """Fill a side's data/ with that many rows to train on, and every story as test.
+
+        Dev is a part of train, so that later epochs tend to be the better ones.
+        """
         train = self._train_rows(rows)
         write_table(folder / paths.prepared("train"), train)
         write_table(folder / paths.prepared("dev"), train[:DEV_ROWS])
@@ -92,4 +97,5 @@ class RehearsalData:
         write_table(folder / paths.prepared("dev"), dev)
 
     def write_real_dev(self, folder: Path) -> None:
+        """Put the corpus's own dev in a side, for a saved model to rate."""
         write_table(folder / paths.prepared("dev"), self.dev)

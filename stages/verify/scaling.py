@@ -4,8 +4,8 @@ import copy
 import math
 from collections.abc import Iterator
 
+from ..core.manifest import Manifest
 from ..core.params import Params
-from ..results.rows import Record
 from .stand_ins import StandIn
 
 MOST_EPOCHS, MOST_PATIENCE = 5, 3  # which leaves an epoch to be spared by stopping
@@ -25,12 +25,14 @@ def _steps_an_epoch(phase: Params) -> int:
     return max(2, math.ceil(STEPS / phase["epochs"]))
 
 
-def shortened(settings: Params, record: Record, stand_in: StandIn | None) -> Params:
-    """On the device and at the precision that made the result, whatever `auto` means here."""
+def shortened(settings: Params, manifest: Manifest, stand_in: StandIn | None) -> Params:
+    """A run's settings for a rehearsal, on the stand-in checkpoint and in a few steps.
+
+    They name the device and precision that made the result, whatever `auto` means here.
+    """
     settings = copy.deepcopy(settings)
-    settings |= {
-        key: record[key] for key in ("device", "precision") if key in settings and key in record
-    }
+    hardware = {"device": manifest.device, "precision": manifest.precision}
+    settings |= {key: used for key, used in hardware.items() if key in settings and used}
     if stand_in:
         encoder = settings["encoder"]
         encoder["checkpoint"] = str(stand_in.folder)
@@ -54,12 +56,13 @@ def training_of(settings: Params) -> Params | None:
 
 
 def with_training(settings: Params, **changes: object) -> Params:
+    """The settings with some keys of the last phase's block changed, if there is one."""
     training = training_of(settings)
     return settings | {"training": training | changes} if training else settings
 
 
 def rows_needed(settings: Params) -> int:
-    """For every phase to take its steps, be cut by `max_steps`, and end on a short batch."""
+    """How many rows let every phase take its steps, meet `max_steps`, and end on a short batch."""
     rows_each = 2 if "use_rivals" in settings else 1  # such a family's example is a pair of rows
     needed = [
         (_steps_an_epoch(phase) + bool(phase.get("max_steps")))

@@ -18,33 +18,35 @@ from ruamel.yaml import YAML
 from ..core.errors import UserError
 from ..core.files import write_json
 from ..core.params import Params
+from ..runs.evidence import Evidence, read_verifications
+from ..runs.plans import PlansByStep
 from ..workspace import paths
-from ..workspace.evidence import Evidence, read_verifications
 from ..workspace.git import check_out, git
 from ..workspace.processes import output
 from ..workspace.settings import read_params
 from . import worker
-from .runs import Plans
 
 NOT_COPIED = ("reports/", "tests/", "docs/", paths.LOCK.name)
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Of one stage on one side."""
+    """How one stage ended on one side."""
 
     error: str
-    tokens: str  # a hash of the rows that the model was given
+    tokens: list[str]  # a hash of each row that the model was given
 
 
 @dataclass(frozen=True)
 class Side:
+    """A scratch workspace, and the Python that runs it."""
+
     folder: Path
     python: Path
 
     @classmethod
     def at_commit(cls, root: Path, commit: str, folder: Path, python: Path) -> Self:
-        """It keeps the evidence of rehearsals that agreed, since its plans follow from that."""
+        """A commit's code. It keeps the evidence that agreed, since its plans follow from that."""
         check_out(root, commit, folder)
         side, files = cls(folder, python), folder.glob(paths.verified("*").as_posix())
         evidence = {file: read_verifications(file) for file in files}
@@ -57,7 +59,7 @@ class Side:
 
     @classmethod
     def of_working_tree(cls, root: Path, folder: Path) -> Self:
-        """A copy, which leaves behind any stale `.pyc`. Of the untracked files it has the code."""
+        """A copy of the tracked files and of any untracked code, without stale `.pyc` files."""
         tracked = git(root, "ls-files", "-z").split("\0")
         new_code = git(root, "ls-files", "-z", "--others", "--exclude-standard", "*.py").split("\0")
         for name in (*tracked, *new_code):
@@ -69,7 +71,7 @@ class Side:
 
     @property
     def environment(self) -> dict[str, str]:
-        """One thread, since equal results are promised at one count. No cache is shared."""
+        """The variables for its process: one thread, as equal results need, and no shared cache."""
         ours = {"OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
         ours["AMBISTORY_CACHE"] = str(self.folder / paths.STATE / "cache")
         # An older environment has inherited these paths, behind its own.
@@ -85,6 +87,7 @@ class Side:
                 link.symlink_to((root / name).resolve())
 
     def remove(self, name: Path) -> None:
+        """Delete a file, link or folder of this side, if it is there."""
         path = self.folder / name
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
@@ -104,7 +107,7 @@ class Side:
         with (self.folder / paths.PARAMS).open("w", encoding="utf-8") as file:
             YAML(typ="safe").dump(params, file)
 
-    def plans(self, systems: Mapping[str, Params]) -> dict[str, Plans]:
+    def plans(self, systems: Mapping[str, Params]) -> dict[str, PlansByStep]:
         """What this side's own code plans for these systems, by name."""
         self.declare(systems)
         command = (str(self.python), "-m", "stages.plan")
@@ -119,6 +122,7 @@ class Side:
 
     @contextmanager
     def running(self) -> Iterator["Runner"]:
+        """A process that runs this side's stages until the block ends."""
         with (
             (self.folder / "rehearsal.log").open("w") as log,
             subprocess.Popen(
@@ -139,12 +143,13 @@ class Side:
 
 @dataclass(frozen=True)
 class Runner:
-    """`start` and `finish` are apart so that both sides can run a stage at once."""
+    """Runs a side's stages. `start` and `finish` are apart so that both sides run at once."""
 
     side: Side
     process: "subprocess.Popen[str]"
 
     def start(self, command: str, vocabulary: int | None = None) -> None:
+        """Start a stage's command, watching the embedding that has `vocabulary` tokens."""
         if not (found := re.search(r"\bpython3? -m (.*)", command)):
             raise UserError(f"`{command}` is not a Python module, so it cannot be rehearsed")
         module, *arguments = shlex.split(found[1])
@@ -152,6 +157,7 @@ class Runner:
         print(json.dumps(request), file=self.process.stdin, flush=True)
 
     def finish(self) -> Outcome:
+        """Wait for the stage that was started."""
         assert self.process.stdout
         if not (line := self.process.stdout.readline()):
             said = (self.side.folder / "rehearsal.log").read_text(errors="replace")[-1000:]

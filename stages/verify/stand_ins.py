@@ -29,6 +29,8 @@ WEIGHT_SD = 0.25  # at the usual 0.02, so narrow a model would attend to every t
 
 @dataclass(frozen=True)
 class StandIn:
+    """A tiny checkpoint's folder and sizes, and how many layers the real one has."""
+
     folder: Path
     vocabulary: int
     layers: int

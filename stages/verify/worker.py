@@ -42,7 +42,7 @@ def watching_tokens(vocabulary: int | None) -> Iterator[set[tuple[int, ...]]]:
 
 
 def run_stage(module: str, arguments: list[str]) -> str:
-    """Its error, or nothing."""
+    """Run a module as `python -m` would. Gives its error, or an empty text."""
     sys.argv[1:] = arguments
     try:
         runpy.run_module(module, run_name="__main__", alter_sys=True)
@@ -61,7 +61,7 @@ def main() -> None:
         request = json.loads(line)
         with watching_tokens(request["vocabulary"]) as rows:
             error = run_stage(request["module"], request["arguments"])
-        tokens = hashlib.sha256(repr(sorted(rows)).encode()).hexdigest()
+        tokens = [hashlib.sha256(repr(row).encode()).hexdigest()[:16] for row in rows]
         print(json.dumps({"error": error, "tokens": tokens}), file=answers)
 
 

@@ -75,6 +75,11 @@ class Code:
             )
         return self.modules[file]
 
+    def file_of(self, module: str) -> str:
+        """The file that `python -m stages.MODULE` runs. MODULE may have a slash for a dot."""
+        is_package = (self.root / "stages" / module / "__main__.py").is_file()
+        return f"stages/{module}/__main__.py" if is_package else f"stages/{module}.py"
+
     def reached(self, *files: str) -> dict[str, Module]:
         found, pending = {}, list(files)
         while pending:

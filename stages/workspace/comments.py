@@ -36,6 +36,8 @@ def _indent(line: str) -> int:
 
 @dataclass(frozen=True)
 class Comments:
+    """The comments of a YAML file that have lines to themselves, by the entry below them."""
+
     above: dict[Place, list[str]]  # comments and blank lines, for every entry in the file's order
 
     @classmethod
@@ -56,8 +58,18 @@ class Comments:
             taken.update(range(first, line))
         return cls(above), "".join(f"{x}\n" for i, x in enumerate(lines) if i not in taken)
 
+    def take_edits(self, base: Self, theirs: Self) -> None:
+        """Take each comment that `theirs` added or changed since `base`, unless we changed it."""
+        for place, comment in theirs.above.items():
+            before = base.above.get(place, [])
+            if comment != before and self.above.get(place, []) == before:
+                self.above[place] = comment
+
     def put_into(self, text: str) -> str:
-        """A deleted block's inner comments go. One above it may head a section, so it stays."""
+        """A text with these comments in it.
+
+        A deleted block's inner comments go. One above it may head a section, so it stays.
+        """
         now = _lines_of_entries(text)
         inserted: dict[int, list[str]] = defaultdict(list)
         waiting: list[str] = []

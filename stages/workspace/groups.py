@@ -8,7 +8,7 @@ from ..core.errors import UserError
 from ..core.params import Params, leaves
 from . import paths
 from .memo import remembered_hash
-from .settings import editing_params, load_yaml, read_params
+from .settings import load_yaml, read_params
 
 RUN_RECORD = "reports/runs/${item}/run.json"
 # Plans and a model's `data` already cover these.
@@ -16,58 +16,45 @@ COVERED = re.compile(r"stages\b|data/(plans|prepared|states|starts|pretrained|sy
 
 
 def read_stages(root: Path) -> Params:
+    """The `stages` of dvc.yaml, with anchors resolved and loops not expanded."""
     text = (root / paths.PIPELINE).read_text(encoding="utf-8")
     return load_yaml(text, paths.PIPELINE).get("stages", {})
 
 
 def _groups(stages: Params, family: str) -> list[Params]:
-    return [s["do"] for s in stages.values() if s.get("foreach") == f"${{families.{family}}}"]
+    return [
+        group["do"]
+        for group in stages.values()
+        if group.get("foreach") == f"${{families.{family}}}"
+    ]
 
 
-def _writes_record(group: Params) -> bool:
+def trains(group: Params) -> bool:
+    """Whether a group's `do` is the stage that trains."""
+    return "stages.train " in group.get("cmd", "")
+
+
+def writes_record(group: Params) -> bool:
+    """Whether a group's `do` lists run.json among its outputs."""
     outs: list[Any] = [out for kind in ("outs", "plots", "metrics") for out in group.get(kind, [])]
     return any(RUN_RECORD in ([out] if isinstance(out, str) else out) for out in outs)
 
 
 def require_groups(stages: Params, family: str) -> None:
-    if not any(map(_writes_record, _groups(stages, family))):
+    """Refuse a family that dvc.yaml does not train and record in stages of their own."""
+    if not any(writes_record(group) and not trains(group) for group in _groups(stages, family)):
         lines = [
             f"  {step}_{family}:\n    foreach: ${{families.{family}}}\n    do: *{step}"
             for step in ("train", "record")
         ]
-        raise UserError("\n".join([f"dvc.yaml needs these groups for {family}:", *lines]))
+        heading = f"dvc.yaml needs these groups for {family}, and only the second writes run.json:"
+        raise UserError("\n".join([heading, *lines]))
 
 
-class Training:
-    """The stage that trains one system."""
-
-    def __init__(self, root: Path, name: str, family: str) -> None:
-        self.root, self.name = root, name
-        groups = _groups(read_stages(root), family)
-        self.group = next((group for group in groups if "stages.train " in group["cmd"]), {})
-
-    @property
-    def writes_record(self) -> bool:
-        return _writes_record(self.group)
-
-    def own_inputs(self) -> dict[str, str]:
-        """The hash of each of the user's files among its deps, of those that are here."""
-        deps = [dep for dep in self.group.get("deps", []) if not COVERED.match(dep)]
-        values = leaves(read_params(self.root)) | {"item": self.name} if deps else {}
-        files = [re.sub(r"\$\{(.*?)\}", lambda key: str(values.get(key[1])), dep) for dep in deps]
-        return {f: remembered_hash(self.root, f) for f in files if (self.root / f).exists()}
-
-
-def add_missing_lists(root: Path) -> list[str]:
-    """Give an earlier release's params.yaml each list that dvc.yaml loops over, empty.
-
-    DVC has no default for a list.
-    """
-    loops = " ".join(str(stage.get("foreach")) for stage in read_stages(root).values())
-    wanted = dict.fromkeys(re.findall(r"\$\{(families\.\w+|primed)\}", loops))
-    present = leaves(read_params(root))
-    if missing := [key for key in wanted if key not in present]:
-        with editing_params(root) as params:
-            for section, _, key in (dotted.rpartition(".") for dotted in missing):
-                (params.setdefault(section, {}) if section else params)[key] = []
-    return missing
+def own_inputs(root: Path, name: str, family: str) -> dict[str, str]:
+    """The hash of each of the user's files that a system's training stage lists under `deps`."""
+    group = next(filter(trains, _groups(read_stages(root), family)), {})
+    deps = [dep for dep in group.get("deps", []) if not COVERED.match(dep)]
+    values = leaves(read_params(root)) | {"item": name} if deps else {}
+    files = [re.sub(r"\$\{(.*?)\}", lambda key: str(values.get(key[1])), dep) for dep in deps]
+    return {file: remembered_hash(root, file) for file in files if (root / file).exists()}

@@ -39,6 +39,7 @@ def _last_change(path: Path) -> str:
     )
 
 
-def remembered_hash(root: Path, path: str) -> str:
-    """Of a file or folder, which may be a checkpoint of gigabytes."""
-    return str(remembered(root, path, _last_change, lambda: (content_hash(root / path), [path])))
+def remembered_hash(root: Path, path: str, hasher: Callable[[Path], str] = content_hash) -> str:
+    """The hash of a file or folder, which may be a checkpoint of gigabytes."""
+    name = f"{hasher.__name__} {path}"
+    return str(remembered(root, name, _last_change, lambda: (hasher(root / path), [path])))

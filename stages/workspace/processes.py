@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TextIO
 
 from ..core.errors import UserError
-from . import guard
+from . import watchdog
 
 Log = Callable[[str], object]
 TAIL_LINES = 25
@@ -35,12 +35,12 @@ def free_port() -> int:
 
 
 @contextmanager
-def guarded(
+def supervised(
     *command: str, cwd: Path, output: int | TextIO | None, env: Mapping[str, str] | None = None
 ) -> Iterator[subprocess.Popen[str]]:
     with subprocess.Popen(
         # As source, since on a Dask worker this package is inside a zip.
-        [sys.executable, "-c", inspect.getsource(guard), *command],
+        [sys.executable, "-c", inspect.getsource(watchdog), *command],
         cwd=cwd,
         env={**os.environ, **own_programs_first(), "DVC_NO_ANALYTICS": "1", **(env or {})},
         stdin=subprocess.PIPE,
@@ -71,7 +71,7 @@ def kill_running() -> None:
 def stream(*command: str, cwd: Path, log: Log | None, env: Mapping[str, str] | None = None) -> None:
     """Send the output to `log`, or with None straight to the terminal. Raise if it fails."""
     tail: deque[str] = deque(maxlen=TAIL_LINES)
-    with guarded(*command, cwd=cwd, output=subprocess.PIPE if log else None, env=env) as process:
+    with supervised(*command, cwd=cwd, output=subprocess.PIPE if log else None, env=env) as process:
 
         def relay() -> None:
             for line in process.stdout or ():

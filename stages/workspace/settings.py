@@ -88,7 +88,7 @@ class Nightly(Strict):
         return self
 
 
-class Setting(Strict):
+class SweepSetting(Strict):
     set: list[Override]
     seeds: Seeds | None = None
     system: Name | None = None
@@ -100,7 +100,7 @@ class Sweep(Strict):
     seeds: Seeds
     test: bool = False
     common: list[Override]
-    settings: dict[Name, Setting]
+    settings: dict[Name, SweepSetting]
 
     @model_validator(mode="after")
     def _reference_is_a_setting(self) -> Self:
@@ -176,7 +176,7 @@ class ParamsDraft:
 
     def __init__(self, text: str) -> None:
         load_yaml(text)  # for its errors
-        self._comments, bare = Comments.taken_from(text)
+        self.comments, bare = Comments.taken_from(text)
         self.params = load_yaml(bare, keep_layout=True)
 
     def text(self) -> str:
@@ -185,7 +185,7 @@ class ParamsDraft:
         yaml, text = YAML(), io.StringIO()
         yaml.default_flow_style = False
         yaml.dump(self.params, text)
-        return self._comments.put_into(text.getvalue())
+        return self.comments.put_into(text.getvalue())
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import UserError
-from .graph import CHECK, Pipeline
+from .pipeline import CHECK, Pipeline
 from .processes import NO_ESTIMATE, Log, stream
 
 
@@ -63,14 +63,15 @@ class Updater:
         ran: list[list[str]] = []
         while True:
             pipeline = Pipeline(self.root)
-            done = {n for wave in ran for n in wave if pipeline.stages[n].always_changed}
+            # A stage that is always stale runs once.
+            done = {name for wave in ran for name in wave if pipeline.stages[name].always_changed}
             chosen = names(pipeline) if callable(names) else names
-            wanted = [
-                n for n in pipeline.order if (chosen is None or n in chosen) and n not in done
+            wanted = set(pipeline.order if chosen is None else chosen) - done
+            due = [
+                name for name in pipeline.order if name in wanted and pipeline.needs_running(name)
             ]
-            due = list(filter(pipeline.needs_running, wanted))
             waits = set(due) - {CHECK}
-            wave = [n for n in due if not waits & {*pipeline.with_ancestors(n)} - {n}]
+            wave = [name for name in due if waits.isdisjoint(pipeline.with_ancestors(name)[:-1])]
             if not wave:
                 return
             if ran[-1:] == [wave]:

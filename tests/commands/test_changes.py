@@ -8,11 +8,10 @@ import subprocess
 import pytest
 from ruamel.yaml import YAML
 
-from stages.html.comparison import parameter_diff
-from stages.html.render import fenced
-from stages.results.changes import changed_scores
-from stages.results.snapshot import Snapshot
-from stages.results.splits import Split
+from stages.report.changes import changed_scores, parameter_diff
+from stages.report.render import fenced
+from stages.stats.splits import Split
+from stages.workspace.snapshot import Snapshot
 from tests.support import ROOT, lines, missing, sample_rows
 
 WORKFLOW = YAML(typ="safe").load(ROOT / ".github/workflows/compare.yml")["jobs"]

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from stages.commands.exported import write_export
-from stages.commands.merging import merged_text
+from stages.commands.merging import Merge
 from stages.core.errors import UserError
 from stages.workspace.settings import ParamsDraft, editing_params, load_yaml
 from tests.support import RELEASED, ROOT, override
@@ -146,7 +146,7 @@ def test_an_upgrade_leaves_the_users_system_its_name(own, left_out):
     base, release = (RELEASED / "params.yaml").read_text(), (ROOT / "params.yaml").read_text()
     changes = {f"systems.{own}": {"family": "constant"}, "families.constant": ["constant", own]}
     ours = json.dumps(override(load_yaml(base), changes))
-    merged = load_yaml(merged_text([base, ours, release], "params.yaml", 1))
+    merged = load_yaml(Merge(1, is_upgrade=True).params([base, ours, release]))
     assert merged["systems"][own] == {"family": "constant"}
     assert (merged["combined"], merged["members"]) == ({}, {})
     assert merged["calibrated"] == ["dynaord", "rival"]

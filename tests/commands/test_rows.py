@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stages.systems.manifest import MANIFEST
+from stages.core.manifest import MANIFEST
 from tests.support import ROOT, ratings_in, sample_rows
 from tests.workspaces import Workspace, stages_run
 

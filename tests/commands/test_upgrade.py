@@ -10,11 +10,11 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from stages.commands.merging import merged_text
+from stages.commands.merging import Merge
 from stages.core.errors import UserError
 from stages.core.files import staged
 from stages.core.params import leaves
-from stages.results.rows import check_rows
+from stages.runs.rows import check_rows
 from stages.workspace.settings import load_yaml, settings_of
 from tests.support import RELEASED, ROOT, ratings_in
 from tests.workspaces import Workspace, follow_guide, released_workspace, stages_run
@@ -139,7 +139,7 @@ def test_the_releases_ensemble_comes_only_if_its_members_are_there():
 
     def upgraded(params):
         texts = [base, json.dumps(params), release]
-        versions = [load_yaml(merged_text(texts, "params.yaml", winner)) for winner in range(3)]
+        versions = [load_yaml(Merge(winner, is_upgrade=True).params(texts)) for winner in range(3)]
         assert versions[0] == versions[1] == versions[2]
         return check_rows(settings_of(versions[0]), Path())
 
@@ -156,6 +156,6 @@ def test_an_upgrade_keeps_the_users_ensemble_though_a_member_is_missing():
     base, release = (RELEASED / "params.yaml").read_text(), (ROOT / "params.yaml").read_text()
     ours = load_yaml(base) | {"combined": {"mine": {}}}
     ours["members"] = {row: {"of": "mine", "row": row} for row in ("naive", "gone")}
-    merged = load_yaml(merged_text([base, json.dumps(ours), release], "params.yaml", 1))
+    merged = load_yaml(Merge(1, is_upgrade=True).params([base, json.dumps(ours), release]))
     assert "mine" in merged["combined"]
     assert merged["members"].items() >= ours["members"].items()

@@ -6,8 +6,8 @@ import shutil
 import ambistory
 import pytest
 
+from flows.long import make_ordinary
 from stages import report
-from stages.workspace.long import make_ordinary
 from stages.workspace.settings import editing_params, read_params
 from tests.support import ROOT, departures_of
 from tests.workspaces import stages_run

@@ -205,8 +205,8 @@ def test_no_stage_survives_a_cancel_or_a_kill_and_the_next_run_is_unharmed(
         trainer = processes_in(night.root, "-m stages.train")[-1]
         trainer.suspend()  # so that it cannot simply finish
         if how == "kill":
-            guard = psutil.Process(os.getpgid(trainer.pid))
-            guard.parent().kill()  # the flow's own process
+            watchdog = psutil.Process(os.getpgid(trainer.pid))
+            watchdog.parent().kill()  # the flow's own process
         else:
             night.run("prefect", "flow-run", "cancel", night.api.last_run()["id"])
         wait_for(lambda: not processes_in(night / ".ambistory/checkout"), 60)

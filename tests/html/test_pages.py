@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 
 from stages import report
-from stages.html.render import escape_markdown, interval
-from stages.html.tables import leaderboard_tables
-from stages.results.intervals import Estimate
-from stages.results.leaderboard import leaderboard
-from stages.results.snapshot import Snapshot
-from stages.results.splits import scored_splits
+from stages.report.leaderboard import leaderboard
+from stages.report.render import escape_markdown, interval
+from stages.report.tables import leaderboard_tables
+from stages.stats.intervals import Estimate
+from stages.stats.splits import scored_splits
 from stages.workspace import paths
+from stages.workspace.snapshot import Snapshot
 from tests.support import ROOT
 
 HOSTILE = "</script><img src=x onerror=alert(1)> | =1+1 $x^$"

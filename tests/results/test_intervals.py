@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from stages.core.metrics import score
-from stages.results import calibration, ensembles, intervals
-from stages.results.intervals import Bootstrap
-from stages.results.published import published
+from stages.stats import calibration, ensembles, intervals
+from stages.stats.intervals import Bootstrap
 
 
 def simulate(generator, homonyms, rows=10):

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from stages.results import intervals
-from stages.results.intervals import Bootstrap
+from stages.stats import intervals
+from stages.stats.intervals import Bootstrap
 
 HOMONYMS, ROWS, TRIALS = 55, 6, 400
 

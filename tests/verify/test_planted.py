@@ -8,13 +8,12 @@ import pytest
 
 from stages.inputs.corpus import read_corpus
 from stages.inputs.table import as_table, write_table
+from stages.runs.run import resolve
 from stages.systems.store import system_class
 from stages.verify.rehearsal import Rehearsals, StandIns
 from stages.verify.rehearsal_data import RehearsalData
-from stages.verify.runs import StaleRun
 from stages.verify.sides import Side
 from stages.workspace import paths
-from stages.workspace.resolving import resolve
 from stages.workspace.starter import write_starter
 from tests.support import SAMPLE, sample_rows, shipped_params
 from tests.workspaces import Workspace

@@ -7,8 +7,8 @@ import ambistory
 import pytest
 
 from stages.bench.stub import chat_stub, completion
+from stages.runs.plans import installed_version
 from stages.verify.libraries import python_with
-from stages.workspace.plans import installed_version
 from tests.support import ROOT
 from tests.workspaces import Workspace, released_workspace, stages_run
 

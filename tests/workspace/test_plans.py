@@ -12,10 +12,9 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from stages.runs.run import system_blocks
 from stages.workspace.code import Code, canonical
-from stages.workspace.graph import Pipeline
-from stages.workspace.plans import current_plans
-from stages.workspace.resolving import system_blocks
+from stages.workspace.pipeline import Pipeline, current_plans
 from stages.workspace.starter import write_starter
 from tests.support import ROOT, shipped_params
 from tests.workspaces import Workspace

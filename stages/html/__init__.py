@@ -1,1 +1,0 @@
-"""Report templates and charts. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""The leaderboard and its comparisons, as pages, charts and tables. No torch."""

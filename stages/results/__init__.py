@@ -1,1 +1,0 @@
-"""Committed results: loading them, their intervals, and comparing two sets. No torch."""

@@ -1,0 +1,1 @@
+"""Runs, their plans, their results, and whether each result is current. No torch."""
