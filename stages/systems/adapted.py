@@ -1,11 +1,10 @@
-"""The base of systems that train LoRA adapters above frozen, cached layers."""
+"""Families that train LoRA adapters above frozen layers, whose output is cached."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import torch
-from torch import nn
 
 from ..core.artifacts import Artifacts
 from ..core.errors import UserError
@@ -15,11 +14,13 @@ from ..nn.checkpoints import load_encoder, load_tokenizer
 from ..nn.encoder import Encoder
 from ..nn.loop import TrainingConfig
 from ..nn.lora import LayersConfig, LoraConfig, add_adapters
+from ..nn.runtime import Runtime
 from ..nn.states import Tokens
-from .base import Record
+from ..nn.tokens import encode_within
+from .base import Record, Steps
 from .neural import NeuralConfig, NeuralSystem
 
-FREEZING: dict[str, tuple[str, ...]] = {"freeze": ("device", "precision", "encoder")}
+FREEZING: Steps = {"freeze": ("device", "precision", "encoder")}
 
 
 class FirstPhase(Strict):
@@ -31,6 +32,8 @@ class FirstPhase(Strict):
 
 
 class AdaptedConfig(NeuralConfig):
+    """The settings of every LoRA family. Each adds a `LoraConfig`, under a name of its choosing."""
+
     encoder: LayersConfig
     encoder_dropout: Fraction
     head_dropout: Fraction
@@ -39,54 +42,94 @@ class AdaptedConfig(NeuralConfig):
     first_phase: FirstPhase | None = None
 
 
-def with_first_phase(config: type[AdaptedConfig], *unread: str) -> dict[str, tuple[str, ...]]:
-    """The steps of a family that has `prime`, given the settings that only `fit` reads."""
-    second = ("seed", "training", *unread)
-    return FREEZING | {"prime": tuple(key for key in config.model_fields if key not in second)}
+def with_first_phase(config: type[AdaptedConfig], *second_phase_only: str) -> Steps:
+    """The `steps` of a family that can have a first phase.
+
+    That phase is run again when any setting changes but `seed`, `training` and those named here.
+    """
+    unread = ("seed", "training", *second_phase_only)
+    return FREEZING | {"prime": tuple(key for key in config.model_fields if key not in unread)}
+
+
+class LoraEncoder(Encoder):
+    """A pretrained model with new adapters on its upper layers, and its tokenizer.
+
+    The layers below never train, so their output is read from the cache wherever that has the row.
+    """
+
+    def __init__(
+        self, model: Any, config: AdaptedConfig, lora: LoraConfig, runtime: Runtime
+    ) -> None:
+        add_adapters(model, lora, config.encoder.frozen_layers)
+        super().__init__(model, runtime, config.encoder_dropout, config.encoder.frozen_layers)
+        self.settings = config.encoder
+        self.tokenizer = load_tokenizer(config.encoder.checkpoint)
+
+    @property
+    def max_length(self) -> int:
+        """The most tokens in a row: the setting, or the checkpoint's own limit if that is lower."""
+        return self.fitting(self.settings.max_length)
+
+    def tokenize(self, story: Story, template: Callable[[Story], str]) -> Tokens:
+        """The tokens of `template(story)`, with the story shortened if they would be too many."""
+
+        def encode(shortened: Story) -> Tokens:
+            text = template(shortened)
+            return Tokens.of(self.tokenizer(text, split_special_tokens=True).input_ids)
+
+        return encode_within(story, self.max_length, encode, len)
+
+    def use_cached_states(self, artifacts: Artifacts) -> None:
+        """Read the frozen layers' output from the folders that the `freeze` stage wrote."""
+        # A checkpoint that is a folder is known by the hash of its contents, not by its name.
+        checkpoint = artifacts.checkpoint or self.settings.checkpoint
+        self.read_cache(artifacts.states.values(), checkpoint)
 
 
 A = TypeVar("A", bound=AdaptedConfig)
 
 
 class AdaptedSystem(NeuralSystem[A]):
-    steps: ClassVar = FREEZING
+    """What the `freeze` and `prime` stages ask of a family that holds a `LoraEncoder`.
+
+    A family writes `build`, which calls `build_encoder`, and `tokens`, `learn` and `predict`.
+    """
+
+    steps: ClassVar[Steps] = FREEZING
+    encoder: LoraEncoder
 
     @abstractmethod
     def tokens(self, story: Story) -> Tokens:
-        """The encoder's input for one row."""
-
-    def build_encoder(self, lora: LoraConfig, model: Any = None) -> Encoder:
-        config, dropout = self.config.encoder, self.config.encoder_dropout
-        self.tokenizer = load_tokenizer(config.checkpoint)
-        model = model or load_encoder(
-            config.checkpoint, dropout, config.layers, "auto", self.model_config
-        )
-        add_adapters(model, lora, config.frozen_layers)
-        self.encoder = Encoder(model, self.runtime, dropout, config.frozen_layers)
-        return self.encoder
-
-    @property
-    def limit(self) -> int:
-        return self.encoder.fitting(self.config.encoder.max_length)
-
-    def receive(self, artifacts: Artifacts) -> None:
-        """A checkpoint that is a folder is known by the hash of its contents, not by its name."""
-        super().receive(artifacts)
-        checkpoint = artifacts.checkpoint or self.config.encoder.checkpoint
-        self.encoder.read_cache(artifacts.states.values(), checkpoint)
-
-    def freeze(self, split: str, stories: Sequence[Story]) -> None:
-        """Store the frozen layers' output for these rows."""
-        self.encoder.write_cache(self.artifacts.states[split], map(self.tokens, stories))
+        """The encoder's input for one row, which is also that row's key in the cache."""
 
     def learn(self, train: Labelled, dev: Labelled, first_phase: FirstPhase | None) -> Record:
-        """The first phase if that is given, or else the second. With only one, override `fit`."""
-        raise NotImplementedError
+        """Train one phase and return its curves: the first if that is given, or else the second.
 
-    def training(self, first_phase: FirstPhase | None) -> TrainingConfig:
-        return (first_phase or self.config).training
+        A family that never has a first phase may write `fit` instead.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define `learn` or `fit`")
+
+    def build_encoder(self, lora: LoraConfig, model: Any = None) -> LoraEncoder:
+        """Set and return `encoder`: the checkpoint's model, or the one given, with adapters."""
+        if model is None:
+            settings, dropout = self.config.encoder, self.config.encoder_dropout
+            model = load_encoder(
+                settings.checkpoint, dropout, settings.layers, "auto", self.model_config
+            )
+        self.encoder = LoraEncoder(model, self.config, lora, self.runtime)
+        return self.encoder
+
+    def receive(self, artifacts: Artifacts) -> None:
+        """Take what earlier stages made, and give the encoder its cache."""
+        super().receive(artifacts)
+        self.encoder.use_cached_states(artifacts)
+
+    def freeze(self, split: str, stories: Sequence[Story]) -> None:
+        """Write the frozen layers' output for these rows into the split's cache."""
+        self.encoder.write_cache(self.artifacts.states[split], map(self.tokens, stories))
 
     def fit(self, train: Labelled, dev: Labelled) -> Record:
+        """Train the second phase, from the first one's weights if the settings ask for one."""
         if self.config.first_phase:
             if not self.artifacts.primed:
                 raise UserError(
@@ -95,16 +138,24 @@ class AdaptedSystem(NeuralSystem[A]):
             self.load(self.artifacts.primed)
         return self.learn(train, dev, None)
 
+    def training(self, first_phase: FirstPhase | None) -> TrainingConfig:
+        """The training settings of the first phase if that is given, or else of the second."""
+        return first_phase.training if first_phase else self.config.training
+
     def optimizer(self, first_phase: FirstPhase | None = None) -> torch.optim.AdamW:
-        """AdamW that leaves biases undecayed."""
-        parameters: list[nn.Parameter] = list(self.trained.values())
+        """AdamW over all that trains, at that phase's learning rate. Biases do not decay."""
+        matrices = [parameter for parameter in self.trained.values() if parameter.ndim > 1]
+        biases = [parameter for parameter in self.trained.values() if parameter.ndim <= 1]
         groups: list[dict[str, Any]] = [
-            {"params": [p for p in parameters if p.ndim > 1]},
-            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+            {"params": matrices},
+            {"params": biases, "weight_decay": 0.0},
         ]
-        rate, decay = self.training(first_phase).learning_rate, self.config.weight_decay
-        return torch.optim.AdamW(groups, lr=rate, weight_decay=decay, fused=True)
+        rate = self.training(first_phase).learning_rate
+        return torch.optim.AdamW(groups, lr=rate, weight_decay=self.config.weight_decay, fused=True)
 
     def provenance(self) -> Record:
-        outside = {"outside_data": ["SemCor", "WordNet"]} if self.config.first_phase else {}
-        return super().provenance() | outside
+        """Also names the data that a first phase brought in from outside the task."""
+        provenance = super().provenance()
+        if self.config.first_phase:
+            provenance["outside_data"] = ["SemCor", "WordNet"]
+        return provenance

@@ -10,15 +10,21 @@ from ..core.params import Strict
 from ..core.stories import Labelled, Story
 
 C = TypeVar("C", bound=Strict)
+# Whatever a system wants kept with its model, as JSON.
 Record = dict[str, Any]
+# Each costly stage that comes before training, with the settings that it reads.
+Steps = dict[str, tuple[str, ...]]
 
 
 class System(ABC, Generic[C]):
-    """A strict config model, plus `fit`, `predict`, `save` and `load`."""
+    """One way of rating stories, with the settings that params.yaml gives it under `name`.
+
+    A family is a subclass. It names the class of its settings as `Config`, and writes `fit`,
+    `predict`, `save` and `load`.
+    """
 
     Config: type[C]
-    # Each costly stage that comes before training, with the settings that it reads.
-    steps: ClassVar[dict[str, tuple[str, ...]]] = {}
+    steps: ClassVar[Steps] = {}
     artifacts = Artifacts()
     probed = True  # whether saving and loading may rate a few stories, to see that it is unchanged
 
@@ -48,11 +54,12 @@ class System(ABC, Generic[C]):
 
     @classmethod
     def restored(cls, name: str, config: C, folder: Path, artifacts: Artifacts) -> Self:
+        """A system that is ready to predict, from the folder that `save` wrote."""
         system = cls(name, config)
         system.receive(artifacts)
         system.load(folder)
         return system
 
     def provenance(self) -> Record:
-        """Facts that the settings leave open, such as what `auto` meant."""
+        """What made the model beyond its settings, such as the device that `auto` chose."""
         return {}

@@ -14,7 +14,6 @@ from ..nn.loop import Outcome, Progress, Task
 from ..nn.lora import LoraConfig
 from ..nn.ordinal import STEADY, CoralHead, LossConfig, coral_ratings, hybrid_loss
 from ..nn.states import Tokens
-from ..nn.tokens import encode_within
 from .adapted import AdaptedConfig, AdaptedSystem, FirstPhase, with_first_phase
 from .base import Record
 
@@ -22,6 +21,8 @@ Example = tuple[Tokens, Label]
 
 
 class DynaOrdConfig(AdaptedConfig):
+    """`schedule_by` says whether the weights of `loss` move once an epoch or at every step."""
+
     loss: LossConfig
     lora: LoraConfig
     schedule_by: Literal["epoch", "step"]
@@ -41,15 +42,15 @@ def template(story: Story) -> str:
         "Target sentence": sentence,
         "Ending": story.ending,
     }
-    return " ".join(f"{name}: {_stopped(text)}" for name, text in fields.items() if text)
+    return " ".join(f"{name}: {_with_full_stop(text)}" for name, text in fields.items() if text)
 
 
-def _stopped(text: str) -> str:
+def _with_full_stop(text: str) -> str:
     return text if text.rstrip("\"'”’)").endswith((".", "!", "?", "…")) else f"{text}."
 
 
 def share_done(progress: Progress, by: str) -> float:
-    """0 at the first epoch or step, and 1 at the last."""
+    """How far training has come, `by` "epoch" or "step": 0 at the first, and 1 at the last."""
     if by == "epoch":
         return progress.epoch / max(progress.epochs - 1, 1)
     return progress.step / max(progress.steps - 1, 1)
@@ -65,26 +66,32 @@ class PooledCoral(nn.Module):
         self.coral = CoralHead(width)
 
     def forward(self, rows: Sequence[Tensor]) -> Tensor:
-        pooled = torch.cat([self.attention(states).softmax(0).T @ states for states in rows])
-        return self.coral(self.dropout(pooled))
+        """Each row's states, (tokens, width) -> (rows, 4)."""
+        pooled = []
+        for states in rows:
+            weights = self.attention(states).softmax(0)
+            pooled.append(weights.T @ states)
+        return self.coral(self.dropout(torch.cat(pooled)))
 
 
 class DynaOrd(AdaptedSystem[DynaOrdConfig]):
+    """Rates each row alone, from the paper's template."""
+
     Config = DynaOrdConfig
     steps: ClassVar = with_first_phase(DynaOrdConfig, "loss", "schedule_by")
 
     def build(self) -> nn.Module:
+        """The encoder with its adapters, and the head."""
         encoder = self.build_encoder(self.config.lora)
         self.head = PooledCoral(encoder.width, self.config.head_dropout)
         return nn.ModuleDict({"encoder": encoder, "head": self.head})
 
     def tokens(self, story: Story) -> Tokens:
-        def encode(fitted: Story) -> Tokens:
-            return Tokens.of(self.tokenizer(template(fitted), split_special_tokens=True).input_ids)
-
-        return encode_within(story, self.limit, encode, len)
+        """The filled template's tokens, with the story shortened to fit."""
+        return self.encoder.tokenize(story, template)
 
     def logits(self, rows: Sequence[Tokens]) -> Tensor:
+        """The logit that each row's rating passes 1, 2, 3 and 4, in fp32: (rows, 4)."""
         states = self.encoder(rows)
         with self.runtime.fp32():
             return self.head(states)
@@ -92,29 +99,38 @@ class DynaOrd(AdaptedSystem[DynaOrdConfig]):
     def objective(
         self, batch: Sequence[Example], progress: Progress, loss: LossConfig | None = None
     ) -> Outcome:
+        """A batch's loss and ratings, at the weights that `loss` has by now.
+
+        That is the system's own `loss` unless another is given.
+        """
         loss = loss or self.config.loss
         logits = self.logits([tokens for tokens, _ in batch])
         labels = [label for _, label in batch]
         ratings = logits.new_tensor([label.average for label in labels])
         alpha, beta = loss.weights(share_done(progress, self.config.schedule_by))
         value = hybrid_loss(logits, ratings, alpha, beta, loss.regression)
-        return Outcome(
-            value, coral_ratings(logits).tolist(), labels, {"alpha": alpha, "beta": beta}
-        )
+        predictions = coral_ratings(logits).tolist()
+        return Outcome(value, predictions, labels, {"alpha": alpha, "beta": beta})
 
     def task(self, first_phase: FirstPhase | None = None) -> Task[Example]:
-        """A first phase has a steady loss, so that every setting of `loss` shares it."""
+        """What the training loop needs for one phase.
+
+        A first phase has a steady loss, so that every setting of `loss` shares it.
+        """
         objective = partial(self.objective, loss=STEADY if first_phase else None)
         return Task(self.network, self.optimizer(first_phase), objective)
 
     def examples(self, rows: Labelled) -> list[Example]:
+        """Each row's tokens with its label, as `objective` takes them."""
         return list(zip(map(self.tokens, rows.stories), rows.labels, strict=True))
 
     def learn(self, train: Labelled, dev: Labelled, first_phase: FirstPhase | None) -> Record:
+        """Train one phase, and return its curves."""
         task, training = self.task(first_phase), self.training(first_phase)
         return self.run_training(task, training, self.examples(train), self.examples(dev))
 
     def predict(self, stories: Sequence[Story]) -> list[float]:
+        """One rating per row. The order of the rows changes neither batches nor ratings."""
         self.network.eval()
         rows = [self.tokens(story) for story in stories]
         return map_batches(

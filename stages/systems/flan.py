@@ -1,6 +1,7 @@
-"""`rival`'s contests, put to Flan-T5 as a question that its own decoder answers."""
+"""Contests between senses, put to Flan-T5 as a question that its own decoder answers."""
 
 from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import torch
 import torch.nn.functional as F
@@ -8,69 +9,128 @@ from torch import Tensor, nn
 
 from ..core.errors import UserError
 from ..core.homonyms import homonym_span
-from ..core.stories import Story
+from ..core.stories import Labelled, Story
 from ..nn.checkpoints import load_model
-from ..nn.contests import PooledInput
+from ..nn.contests import Contests, PooledInput, RivalHead
 from ..nn.fast.decoder import FirstStep
-from ..nn.lora import adapt
+from ..nn.loop import Task
+from ..nn.lora import LoraConfig, adapt
 from ..nn.packed import Packed
 from ..nn.states import Tokens
-from ..nn.tokens import positions_in
-from .rival import Rival
+from ..nn.tokens import encode_within, positions_in
+from .adapted import AdaptedConfig, AdaptedSystem, FirstPhase, with_first_phase
+from .base import Record
 
 OPENING = 'Does "'
+FEATURE_VECTORS = 4  # three pooled parts, and the decoder's state
 FEATURE_SCALE = 0.25
 CROSS_ATTENTION = ("layer.1.EncDecAttention.q", "layer.1.EncDecAttention.o")
 
 
-class Flan(Rival):
-    def build_readers(self) -> dict[str, nn.Module]:
-        config, dropout = self.config.encoder, self.config.encoder_dropout
-        if (kind := self.model_config.model_type) != "t5":
-            raise UserError(f"{self.name} needs a T5 checkpoint, and {config.checkpoint} is {kind}")
-        model = load_model(
-            config.checkpoint,
-            self.model_config,
-            "T5ForConditionalGeneration",
-            dropout,
-            config.layers,
-        )
+class FlanConfig(AdaptedConfig):
+    """`adapters` also go on the decoder's cross-attention. `use_rivals` is as for `rival`."""
+
+    adapters: LoraConfig
+    use_rivals: bool
+
+
+class Flan(AdaptedSystem[FlanConfig]):
+    """T5 is asked whether a word has a sense, and `contests` rates its states and its answer."""
+
+    Config = FlanConfig
+    steps: ClassVar = with_first_phase(FlanConfig)
+
+    def build(self) -> nn.Module:
+        """T5's encoder and decoder, each with adapters, and the head of the contests."""
+        model = self._load_t5()
         layers = range(len(model.decoder.block))
         paths = [f"block.{layer}.{path}" for layer in layers for path in CROSS_ATTENTION]
         adapt(model.decoder, self.config.adapters, paths)
         encoder = self.build_encoder(self.config.adapters, model.encoder)
-        self.decoder = FirstStep(model, self.runtime, dropout)
-        yes, no = (self.tokenizer(word).input_ids[0] for word in ("yes", "no"))
+        self.decoder = FirstStep(model, self.runtime, self.config.encoder_dropout)
+
+        yes = encoder.tokenizer("yes").input_ids[0]
+        no = encoder.tokenizer("no").input_ids[0]
         words = model.lm_head.weight.detach()
         self.yes_over_no = (words[yes].float() - words[no].float()).to(self.runtime.device)
-        return {"encoder": encoder, "decoder": self.decoder}
+
+        head = RivalHead(FEATURE_VECTORS * encoder.width, self.config.head_dropout)
+        self.contests = Contests(self.encode, self.features, head, self.config.use_rivals)
+        return nn.ModuleDict({"encoder": encoder, "decoder": self.decoder, "head": head})
+
+    def _load_t5(self) -> Any:
+        settings, kind = self.config.encoder, self.model_config.model_type
+        if kind != "t5":
+            raise UserError(
+                f"{self.name} needs a T5 checkpoint, and {settings.checkpoint} is {kind}"
+            )
+        return load_model(
+            settings.checkpoint,
+            self.model_config,
+            "T5ForConditionalGeneration",
+            self.config.encoder_dropout,
+            settings.layers,
+        )
 
     def encode(self, story: Story) -> PooledInput:
+        """The story and then the question, shortened to fit, with the positions of three parts.
+
+        They are the question, the homonym in the target sentence, and the homonym in the question.
+        """
+        limit = self.encoder.max_length
+        return encode_within(story, limit, self._encode_whole, lambda row: len(row.tokens))
+
+    def _encode_whole(self, story: Story) -> PooledInput:
         question = f'{OPENING}{story.homonym}" here mean "{story.judged_meaning}"'
         question += f', as in "{story.example_sentence}"' if story.example_sentence else ""
         text = f"{story.context} {question}? Yes or no?"
-        tokens = self.tokenizer(text, split_special_tokens=True, return_offsets_mapping=True)
+        tokens = self.encoder.tokenizer(
+            text, split_special_tokens=True, return_offsets_mapping=True
+        )
         start, end = homonym_span(story.homonym, story.sentence)
-        asked = len(story.context) + 1
+        question_start = len(story.context) + 1
+        quoted_start = question_start + len(OPENING)
         spans = [
-            (asked, len(text)),
+            (question_start, len(text)),
             (story.sentence_start + start, story.sentence_start + end),
-            (asked + len(OPENING), asked + len(OPENING) + len(story.homonym)),
+            (quoted_start, quoted_start + len(story.homonym)),
         ]
         parts = [positions_in(tokens["offset_mapping"], span) for span in spans]
         return PooledInput(Tokens.of(tokens["input_ids"]), parts)
 
+    def tokens(self, story: Story) -> Tokens:
+        """The encoder's input for one row."""
+        return self.encode(story).tokens
+
     def features(self, rows: Sequence[PooledInput]) -> Tensor:
-        """Three pooled parts, the decoder's state, and its logit for "yes" less that for "no"."""
+        """Three pooled parts, the decoder's state, and its logit for "yes" less that for "no".
+
+        rows -> (rows, 4 · width + 1)
+        """
         packed = Packed([row.tokens for row in rows], self.runtime.device)
         states = self.encoder.states(packed)
         pooling = packed.pooling([row.parts for row in rows])
         with self.runtime.fp32():
             answer = self.decoder(states, packed)
             pooled = pooling.means(states.index_select(0, pooling.wanted))
-            parts = F.layer_norm(torch.cat([pooled, answer[:, None]], 1), answer.shape[-1:])
+            vectors = F.layer_norm(torch.cat([pooled, answer[:, None]], 1), answer.shape[-1:])
             opinion = answer @ self.yes_over_no[:, None]
-        return torch.cat([FEATURE_SCALE * parts.flatten(1), opinion], 1)
+        return torch.cat([FEATURE_SCALE * vectors.flatten(1), opinion], 1)
+
+    def learn(self, train: Labelled, dev: Labelled, first_phase: FirstPhase | None) -> Record:
+        """Train one phase, on batches of whole contests, and return its curves."""
+        task = Task(self.network, self.optimizer(first_phase), self.contests.objective)
+        train_contests, dev_contests = self.contests.examples(train, dev)
+        return self.run_training(task, self.training(first_phase), train_contests, dev_contests)
+
+    def predict(self, stories: Sequence[Story]) -> list[float]:
+        """One rating per row, each against the other senses that these rows give its story."""
+        self.network.eval()
+        return self.contests.predict(stories)
+
+    def provenance(self) -> Record:
+        """Also says whether a row's rating depends on other rows."""
+        return super().provenance() | {"reads_other_rows": self.config.use_rivals}
 
 
 SYSTEM = Flan

@@ -22,6 +22,8 @@ WEIGHTS = "weights.safetensors"
 
 
 class NeuralConfig(RunConfig):
+    """The seed, device and precision, and the checkpoint to start from."""
+
     encoder: EncoderConfig
 
 
@@ -30,7 +32,12 @@ E = TypeVar("E")
 
 
 class NeuralSystem(System[N]):
-    """Seeds and builds a network, and saves the parameters that `build` leaves trainable."""
+    """Seeds and builds a network, and saves the parameters that `build` leaves trainable.
+
+    A family writes `build`, `fit` and `predict`. In `build` it can read `runtime`, the device and
+    precision, and `model_config`, the checkpoint's own configuration. Afterwards `network` is what
+    `build` returned, and `trained` holds its trainable parameters by name.
+    """
 
     def __init__(self, name: str, config: N) -> None:
         super().__init__(name, config)
@@ -39,41 +46,56 @@ class NeuralSystem(System[N]):
         self.runtime = choose_runtime(config.device, config.precision, self.model_config)
         torch.manual_seed(config.seed)
         self.network = self.build().to(self.runtime.device).eval()
-        self.trained = {n: p for n, p in self.network.named_parameters() if p.requires_grad}
+        self.trained = {
+            path: parameter
+            for path, parameter in self.network.named_parameters()
+            if parameter.requires_grad
+        }
 
     @classmethod
     def restored(cls, name: str, config: N, folder: Path, artifacts: Artifacts) -> Self:
-        """Leaves the caller's random numbers as they were."""
+        """A system that is ready to predict. Building it leaves the caller's random state alone."""
         with torch.random.fork_rng(range(torch.cuda.device_count())):
             return super().restored(name, config, folder, artifacts)
 
     @abstractmethod
     def build(self) -> nn.Module:
-        """Every module of the system, under one parent."""
+        """Make every module of the system, and return them under one parent."""
 
     def run_training(
         self, task: Task[E], config: TrainingConfig, train: Sequence[E], dev: Sequence[E]
     ) -> Record:
-        facts = (self.config, self.provenance(), self.artifacts.plan)
+        """Train `task` on examples, keep its best epoch on dev, and return the curves.
+
+        A killed run carries on from its last whole epoch, unless anything behind it has changed.
+        """
+        resume_key = (self.config, self.provenance(), self.artifacts.plan)
         trainer = Trainer(task, config, self.runtime)
-        return trainer.fit(self.name, self.config.seed, train, dev, facts, self.artifacts.resume)
+        return trainer.fit(
+            self.name, self.config.seed, train, dev, resume_key, self.artifacts.resume
+        )
 
     def save(self, folder: Path) -> None:
+        """Write the trained parameters. The rest of the network comes from the checkpoint."""
         tensors = {name: p.detach().cpu().contiguous() for name, p in self.trained.items()}
         save_file(tensors, folder / WEIGHTS)
 
     def load(self, folder: Path) -> None:
+        """Read what `save` wrote, and refuse it unless its names and shapes fit this network."""
         try:
             tensors = load_file(folder / WEIGHTS)
         except SafetensorError as error:
             raise UserError(f"{folder / WEIGHTS} is damaged: {error}") from None
-        shapes = [{(n, t.shape) for n, t in side.items()} for side in (tensors, self.trained)]
-        if odd := sorted(shapes[0] ^ shapes[1]):
-            raise UserError(f"{folder} does not fit {self.name} ({odd[0][0]} differs): retrain it")
+        saved = {(name, tensor.shape) for name, tensor in tensors.items()}
+        expected = {(name, parameter.shape) for name, parameter in self.trained.items()}
+        if saved != expected:
+            differing, _ = min(saved ^ expected)
+            raise UserError(f"{folder} does not fit {self.name} ({differing} differs): retrain it")
         self.network.load_state_dict(tensors, strict=False)
         self.network.eval()
 
     def provenance(self) -> Record:
+        """The checkpoint's revision, the seed, the network's size, and what it ran on."""
         return {
             "checkpoint": self.config.encoder.checkpoint,
             "seed": self.config.seed,

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from contextlib import closing
 from functools import cached_property, partial
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Self
@@ -31,6 +32,8 @@ LEAST_DOUBT = 0.001
 
 
 class PromptedConfig(RunConfig):
+    """The prompts' files, a local `encoder` or an `endpoint`, and the weight for `contrasted`."""
+
     prompts: Annotated[list[str], Field(min_length=1)]
     encoder: EncoderConfig | None = None
     endpoint: EndpointConfig | None = None
@@ -46,17 +49,24 @@ class PromptedConfig(RunConfig):
 
 
 def contrasted(ratings: list[float], stories: Sequence[Story], weight: float) -> list[float]:
-    """Each rating's log-odds, less `weight` times the mean of its story's other senses'."""
+    """The ratings, each pushed away from those of its story's other senses.
+
+    A rating is read as log-odds, and `weight` times the mean of theirs is taken off it.
+    """
     groups = contests(stories)
     shares = torch.tensor(
         [[(ratings[i] - 1) / 4] for group in groups for i in group], dtype=torch.float64
     )
     odds = shares.logit(LEAST_DOUBT)
-    theirs, _ = rival_means(odds, [[stories[i].judged_meaning for i in group] for group in groups])
-    return in_order((1 + 4 * (odds - weight * theirs).sigmoid())[:, 0].tolist(), groups)
+    senses = [[stories[i].judged_meaning for i in group] for group in groups]
+    theirs, _ = rival_means(odds, senses)
+    pushed = 1 + 4 * (odds - weight * theirs).sigmoid()
+    return in_order(pushed[:, 0].tolist(), groups)
 
 
 class Prompted(System[PromptedConfig]):
+    """Rates a row by the mean of a model's answers to its prompts. It learns nothing."""
+
     Config = PromptedConfig
     probed = False  # an endpoint would be paid for it, and the cache would answer for a checkpoint
     prompts: Sequence[Prompt] = ()
@@ -64,6 +74,7 @@ class Prompted(System[PromptedConfig]):
 
     @cached_property
     def backend(self) -> Endpoint | Local:
+        """What answers the questions. A local model is loaded when this is first read."""
         config = self.config
         if config.endpoint:
             return Endpoint(config.endpoint, self.artifacts.own_settings)
@@ -73,25 +84,33 @@ class Prompted(System[PromptedConfig]):
 
     def questions(self, stories: Sequence[Story]) -> list[list[Question]]:
         """For each row, every prompt as many times as it is sampled."""
-        backend, asked = self.backend, [list[Question]() for _ in stories]
-        samples = range((self.config.endpoint and self.config.endpoint.samples) or 1)
+        endpoint = self.config.endpoint
+        samples = endpoint.samples if endpoint and endpoint.samples else 1
+        asked: list[list[Question]] = [[] for _ in stories]
         for group in contests(stories):
-            senses = dict.fromkeys(stories[i].judged_meaning for i in group)
-            for i, prompt in ((i, prompt) for i in group for prompt in self.prompts):
-                story, shown = stories[i], senses if "other_senses" in prompt.fields else ()
-                others = [sense for sense in shown if sense != story.judged_meaning]
-                fill = partial(prompt.question, other_senses=others)
-                if isinstance(backend, Local):
-                    text = encode_within(story, backend.limit, fill, backend.length)
-                else:
-                    text = fill(story)
+            senses = list(dict.fromkeys(stories[i].judged_meaning for i in group))
+            for i, prompt in product(group, self.prompts):
+                story = stories[i]
+                text = self._filled(prompt, story, senses)
                 row = f"row {i} ({story.homonym!r} in {story.sentence[:60]!r}) with {prompt.name}"
-                asked[i] += [Question(text, prompt.scale, sample, row) for sample in samples]
+                asked[i] += [Question(text, prompt.scale, sample, row) for sample in range(samples)]
         return asked
 
+    def _filled(self, prompt: Prompt, story: Story, senses: Sequence[str]) -> str:
+        """One row's question, given all the senses of its story. It must fit a local model."""
+        others = []
+        if "other_senses" in prompt.fields:
+            others = [sense for sense in senses if sense != story.judged_meaning]
+        fill = partial(prompt.question, other_senses=others)
+        if isinstance(self.backend, Local):
+            return encode_within(story, self.backend.limit, fill, self.backend.length)
+        return fill(story)
+
     def rate(self, stories: Sequence[Story]) -> tuple[list[float], dict[Question, Reply]]:
+        """Each row's rating, and the replies behind them. Cached replies are not asked again."""
         stories = spelt_alike(stories)
-        asker, asked = Asker(self.name, self.backend, cache_file()), self.questions(stories)
+        asker = Asker(self.name, self.backend, cache_file())
+        asked = self.questions(stories)
         replies = asker.replies([question for row in asked for question in row])
         asker.require_one_model([*replying_models(replies.values()), *self.replied_on_dev])
         ratings = [fmean(asker.rating(q, replies[q]) for q in row) for row in asked]
@@ -107,19 +126,23 @@ class Prompted(System[PromptedConfig]):
         return {"dev_usage": {"requests": len(replies), **tokens_used(replies)}}
 
     def predict(self, stories: Sequence[Story]) -> list[float]:
-        return self.rate(stories)[0]
+        """One rating per row."""
+        ratings, _ = self.rate(stories)
+        return ratings
 
     def forget_replies(self) -> None:
-        """So that its model is asked every question again."""
+        """Delete its model's cached replies, so that every question is asked again."""
         with closing(ReplyCache(cache_file(), self.backend.model)) as cache:
             cache.forget()
 
     def save(self, folder: Path) -> None:
+        """Write the prompts' texts, and the model that an endpoint named in its replies."""
         write_json(folder / PROMPTS, {prompt.name: prompt.text for prompt in self.prompts})
         if self.replied_on_dev:
             write_json(folder / REPLIED, self.replied_on_dev)
 
     def load(self, folder: Path) -> None:
+        """Read what `save` wrote, so that the prompts' own files are not needed."""
         try:
             texts = json.loads((folder / PROMPTS).read_bytes())
             self.prompts = [Prompt(name, texts[name]) for name in self.config.prompts]
@@ -129,16 +152,18 @@ class Prompted(System[PromptedConfig]):
             raise UserError(f"{folder} is damaged: {error!r}") from None
 
     def provenance(self) -> Record:
-        backend, shows = self.backend, any("other_senses" in p.fields for p in self.prompts)
-        facts: Record = {
+        """Which model answered, how its ratings were read, and whether rows affect each other."""
+        backend = self.backend
+        shows_other_senses = any("other_senses" in prompt.fields for prompt in self.prompts)
+        provenance: Record = {
             "rated_by": "sampling" if backend.sampled else "probabilities",
-            "reads_other_rows": shows or bool(self.config.contrast),
+            "reads_other_rows": shows_other_senses or bool(self.config.contrast),
         }
         if isinstance(backend, Endpoint):
-            facts["replied_model"] = next(iter(self.replied_on_dev), None)
-            return facts | {"endpoint": backend.name, "model": backend.config.model}
+            provenance["replied_model"] = next(iter(self.replied_on_dev), None)
+            return provenance | {"endpoint": backend.name, "model": backend.config.model}
         local = {"checkpoint": backend.name, "seed": self.config.seed}
-        return facts | local | backend.runtime.describe()
+        return provenance | local | backend.runtime.describe()
 
 
 SYSTEM = Prompted

@@ -10,20 +10,25 @@ from torch import Tensor, nn
 
 from ..core.artifacts import Artifacts
 from ..core.files import write_json
-from ..core.stories import Story
+from ..core.stories import Labelled, Story
 from ..inputs.wordnet import Synonyms
+from ..nn.batching import map_batches
 from ..nn.states import Tokens
-from ..nn.thawing import Thawing
 from ..nn.tokens import Span, encode_within
-from .zyc import AttendingConfig, Similarity, ZycSystem
+from .base import Record
+from .neural import NeuralSystem
+from .zyc import AttendingConfig, Classifier, Similarity, load_attending, two_rate_optimizer
 
-SYN, MISC = -1, -2
+SYN, MISC = -1, -2  # the encoder reads a negative id as a tag
 LOOKED_UP = "synonyms.json"
 
 
 @dataclass(frozen=True)
 class Tagged:
-    """[CLS] [SYN] word … [MISC] [SEP] context [SEP] definition [SEP]"""
+    """One row's input: [CLS] [SYN] word … [MISC] [SEP] context [SEP] definition [SEP].
+
+    `offsets` has the characters of each token of the context.
+    """
 
     ids: list[int]
     context_start: int
@@ -34,75 +39,106 @@ class Tagged:
         return len(self.ids)
 
 
-class Ser(ZycSystem[AttendingConfig, Tagged]):
+class Ser(NeuralSystem[AttendingConfig]):
+    """Rates a row by how the tag that is closest to its definition attends to its story."""
+
     Config = AttendingConfig
 
     def build(self) -> nn.Module:
-        self.parts = self.config.network(self.model_config, self.runtime)
+        """The encoder, the cross-attention with the two tags' embeddings, and the classifier."""
+        config = self.config
+        self.attending = load_attending(config, self.model_config, self.runtime)
         self.synonyms = Synonyms()
-        words = self.parts.encoder.get_input_embeddings().weight.detach()
+        words = self.attending.encoder.get_input_embeddings().weight.detach()
         self.tags = nn.Embedding(2, words.shape[1])
         nn.init.normal_(self.tags.weight, std=float(words.std()))
         # New, like the attention, so they thaw with it and train at its rate.
-        self.parts.attention["tags"] = self.tags
-        self.parts.classifier = self.build_classifier(self.config.encoder.max_length)
-        return self.parts
-
-    def before_step(self) -> Thawing:
-        return self.parts.thawing(self.config.thaw_every)
+        self.attending.attention["tags"] = self.tags
+        self.classifier = Classifier(
+            self.encode, self.features, config.encoder.max_length, config.zyc, self.runtime
+        )
+        self.attending.classifier = self.classifier.head
+        return self.attending
 
     def receive(self, artifacts: Artifacts) -> None:
+        """Take what earlier stages made, and read the synonyms that they looked up."""
         super().receive(artifacts)
         self.synonyms.read(artifacts.synonyms)
 
     def save(self, folder: Path) -> None:
-        """With the synonyms that no cache held, so that loading needs no WordNet."""
+        """Write the weights, and the synonyms that no cache held, so loading needs no WordNet."""
         super().save(folder)
         write_json(folder / LOOKED_UP, self.synonyms.looked_up)
 
     def load(self, folder: Path) -> None:
+        """Read the weights and the synonyms that `save` wrote."""
         super().load(folder)
         self.synonyms.read(folder / LOOKED_UP)
 
-    def row(self, story: Story) -> Tagged:
-        tags = [
-            i for word in self.synonyms[story.homonym] for i in (SYN, *self.parts.split(word)[0])
-        ]
-        tags.append(MISC)
+    def encode(self, stories: Sequence[Story]) -> list[Tagged]:
+        """Each row's input, with its story shortened to fit."""
+        limit = self.attending.reader.fitting(self.config.encoder.max_length)
+        return [encode_within(story, limit, self._encode_whole, len) for story in stories]
 
-        def encode(fitted: Story) -> Tagged:
-            context, offsets = self.parts.split(fitted.context)
-            ids = self.parts.joined(tags, context, self.parts.split(fitted.judged_meaning)[0])
-            return Tagged(ids, len(tags) + 2, offsets, fitted.context)
-
-        limit = self.parts.reader.fitting(self.config.encoder.max_length)
-        return encode_within(story, limit, encode, len)
+    def _encode_whole(self, story: Story) -> Tagged:
+        tagged_synonyms = []
+        for synonym in self.synonyms[story.homonym]:
+            synonym_ids, _ = self.attending.split(synonym)
+            tagged_synonyms += [SYN, *synonym_ids]
+        tagged_synonyms.append(MISC)
+        context_ids, offsets = self.attending.split(story.context)
+        definition_ids, _ = self.attending.split(story.judged_meaning)
+        ids = self.attending.joined(tagged_synonyms, context_ids, definition_ids)
+        context_start = len(tagged_synonyms) + 2  # after [CLS] and a [SEP] too
+        return Tagged(ids, context_start, offsets, story.context)
 
     def chosen_weights(self, rows: Sequence[Tagged]) -> list[Tensor]:
         """For each row, the weights over its story of the tag that attends most to its sense."""
-        states = self.parts.reader([Tokens.of(row.ids) for row in rows], self.tags.weight)
+        encoded = self.attending.reader([Tokens.of(row.ids) for row in rows], self.tags.weight)
         tags, keys = [], []
-        for row, tokens in zip(rows, states, strict=True):
+        for row, states in zip(rows, encoded, strict=True):
             context_end = row.context_start + len(row.offsets)
-            definition = tokens[context_end + 1 : -1].mean(0, keepdim=True)
-            keys.append(torch.cat([tokens[row.context_start : context_end], definition]))
-            tags.append(tokens[[i for i, token in enumerate(row.ids) if token < 0]])
+            definition = states[context_end + 1 : -1].mean(0, keepdim=True)
+            keys.append(torch.cat([states[row.context_start : context_end], definition]))
+            tag_positions = [position for position, token in enumerate(row.ids) if token < 0]
+            tags.append(states[tag_positions])
         with self.runtime.fp32():  # rounding would decide between tags that are nearly tied
-            weighed = self.parts.attention.weigh(tags, keys)
-        return [weights[weights[:, -1].argmax(), :-1] for weights in weighed]
+            weighed = self.attending.attention.weigh(tags, keys)
+        chosen = []
+        for weights in weighed:  # (tags, the story's tokens and then the definition)
+            closest_tag = weights[:, -1].argmax()
+            chosen.append(weights[closest_tag, :-1])
+        return chosen
 
     def features(self, rows: Sequence[Tagged]) -> Tensor:
-        width = self.config.encoder.max_length
+        """The chosen tag's weights, scaled and padded with zeros: (rows, max_length)."""
+        width, dropout = self.config.encoder.max_length, self.attending.attention.dropout
         # Scaled so that even attention is 1; raw weights, near 1/60, barely move the classifier.
-        scaled = [
-            self.parts.attention.dropout(row) * (len(row) + 1) for row in self.chosen_weights(rows)
-        ]
-        return torch.stack([F.pad(row, (0, width - len(row))) for row in scaled])
+        scaled = [dropout(weights) * (len(weights) + 1) for weights in self.chosen_weights(rows)]
+        return torch.stack([F.pad(weights, (0, width - len(weights))) for weights in scaled])
 
-    def similarity(self, rows: Sequence[Tagged]) -> list[Similarity]:
+    def fit(self, train: Labelled, dev: Labelled) -> Record:
+        """Train the classifier, and thaw the layers below it one by one. Returns the curves."""
+        training, examples = self.config.training, self.classifier.examples
+        optimizer = two_rate_optimizer(self.trained, self.config, training.learning_rate)
+        thawing = self.attending.thawing(self.config.thaw_every)
+        task = self.classifier.task(self.network, optimizer, before_step=thawing)
+        return self.run_training(task, training, examples(train), examples(dev))
+
+    def predict(self, stories: Sequence[Story]) -> list[float]:
+        """Each row's expected rating."""
+        self.network.eval()
+        return self.classifier.predict(stories)
+
+    def similarities(self, stories: Sequence[Story]) -> list[Similarity]:
+        """For the `analyse` stage: how much each row's chosen tag attends to its story's tokens."""
+        self.network.eval()
+        rows = self.encode(stories)
+        with self.runtime.autocast():
+            found = map_batches(self.chosen_weights, rows, len)
         return [
             Similarity(weights[None], row.context, row.offsets)
-            for row, weights in zip(rows, self.chosen_weights(rows), strict=True)
+            for row, weights in zip(rows, found, strict=True)
         ]
 
 

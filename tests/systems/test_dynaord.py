@@ -36,7 +36,7 @@ def test_a_long_story_loses_its_precontext_first_and_never_its_sense(tiny, capsy
     for limit, text in [(200, "near."), (0, "She")]:
         short = replace(story, precontext="", ending=text)
         system.config.encoder.max_length = limit or len(system.tokens(short))
-        kept[limit] = system.tokenizer.decode(system.tokens(story).ids)
+        kept[limit] = system.encoder.tokenizer.decode(system.tokens(story).ids)
     assert all(part in kept[200] for part in ("an aim", "far near.", "She ran home."))
     assert all(part in kept[0] for part in ("an aim", "Ending: She."))
     assert "near" not in kept[0]

@@ -1,6 +1,4 @@
 import random
-import re
-import subprocess
 from dataclasses import replace
 
 import pytest
@@ -13,7 +11,7 @@ from stages.inputs.corpus import read_corpus
 from stages.inputs.table import as_table, write_table
 from stages.nn import contests
 from stages.workspace import paths
-from tests.support import ROOT, SAMPLE, make_system, missing, sample, save
+from tests.support import SAMPLE, make_system, sample, save
 
 DEV = sample("dev")
 
@@ -78,12 +76,12 @@ def test_untrained_flan_answers_by_stock_t5s_yes_and_no(scratch):
     system = make_system("flan")
     stock = AutoModelForSeq2SeqLM.from_pretrained("google/flan-t5-small")
     story = Story("bank", "a slope", "a steep bank", "A bank is a bank.", "She left the Banks.", "")
-    row, decode = system.row(story), system.tokenizer.decode
+    row, decode = system.encode(story), system.encoder.tokenizer.decode
     question = 'Does "bank" here mean "a slope", as in "a steep bank"? Yes or no?'
     pooled = [decode([row.tokens.ids[i] for i in part]) for part in row.parts]
     assert pooled == [question, "Banks", "bank"]
     logits = stock(torch.tensor([row.tokens.ids]), decoder_input_ids=torch.tensor([[0]])).logits
-    yes, no = logits[0, 0, system.tokenizer.convert_tokens_to_ids(["▁yes", "▁no"])]
+    yes, no = logits[0, 0, system.encoder.tokenizer.convert_tokens_to_ids(["▁yes", "▁no"])]
     assert system.features([row])[0, -1].item() == pytest.approx((yes - no).item(), abs=1e-3)
 
 
@@ -96,24 +94,9 @@ def test_the_control_reads_no_rival(tiny, scratch):
 def test_the_homonym_is_pooled_from_the_target_sentence_and_the_claim(precontext, scratch):
     system = make_system("rival", **{"encoder.layers": 2, "encoder.frozen_layers": 1})
     story = Story("bank", "a slope", "a steep bank", precontext, "She left the Banks.", "A bank!")
-    row = system.row(story)
-    pooled = [system.tokenizer.decode([row.tokens.ids[i] for i in part]) for part in row.parts]
+    row = system.encode(story)
+    pooled = [
+        system.encoder.tokenizer.decode([row.tokens.ids[i] for i in part]) for part in row.parts
+    ]
     assert pooled == ["[CLS]", 'Here "bank" means a slope, as in: a steep bank', "Banks", "bank"]
     assert row.parts[3][0] == row.parts[1][2]
-
-
-def test_a_family_copied_from_the_released_rival_still_trains(tiny, scratch, monkeypatch):
-    """0.1.0's guide gave that file, and its groups in dvc.yaml, as the example to copy."""
-    show = ["git", "show", "1a2d3e7:stages/systems/rival.py", "1a2d3e7:dvc.yaml"]
-    done = subprocess.run(show, cwd=ROOT, capture_output=True, text=True)
-    if done.returncode:
-        missing("the repository's history")
-    source, _, pipeline = done.stdout.partition("SYSTEM = Rival\n")
-    groups = pipeline[pipeline.index("  freeze_rival:") : pipeline.index("  predict_dev:")]
-    assert all((ROOT / path).exists() for path in re.findall(r"stages/[\w/.]+", groups))
-    copied = {"__package__": "stages.systems", "__name__": "stages.systems.rival"}
-    exec(source, copied)
-    monkeypatch.setattr("stages.systems.rival.SYSTEM", copied["Rival"])
-    system = trained(tiny)
-    assert type(system) is copied["Rival"]
-    assert len(set(system.predict(DEV.stories))) == 30

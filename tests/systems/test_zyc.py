@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -43,17 +44,25 @@ def test_pretraining_lowers_its_loss_and_reaches_the_second_phase(tiny):
         assert torch.equal(parameter, first.trained[name]) != name.startswith("classifier")
 
 
+@pytest.mark.parametrize("folder", [None, Path("never made")])
+def test_the_second_phase_is_refused_without_the_first(tiny, folder):
+    system = make_system("dxa_bert", tiny)
+    system.receive(replace(system.artifacts, pretrained=folder))
+    with pytest.raises(UserError, match="starts from its pretraining, but was given no weights"):
+        system.fit(TRAIN, DEV)
+
+
 def test_a_self_pair_is_masked_on_both_sides(tiny):
     system = make_system("dxa_bert", tiny)
     for second, masks in [("She ran home.", 2), ("He ran home.", 1)]:
         pair, _, answer = system.mask(system.pair("She ran home.", second))
-        assert pair.ids.count(system.parts.tokenizer.mask_token_id) == masks
-        assert answer in system.parts.split("She ran home.")[0]
+        assert pair.ids.count(system.attending.tokenizer.mask_token_id) == masks
+        assert answer in system.attending.split("She ran home.")[0]
 
 
 def test_thawing_follows_the_stated_order(tiny):
-    system = make_system("dxa_bert", tiny, thaw_every=3)
-    thaw, joined = system.before_step(), {}
+    system = make_system("dxa_bert", tiny)
+    thaw, joined = system.attending.thawing(3), {}
     for step in range(15):
         thaw(Progress(0, 1, step, 15))
         for name, parameter in system.trained.items():
@@ -82,8 +91,8 @@ def test_a_homonym_outside_the_cache_is_looked_up(tiny, wordnet):
     paths.SYNONYMS.write_text('{"jam": ["preserve"]}')
     system = make_system("ser_bert", tiny)
     for homonym, synonyms in [("jam", 1), ("bank", 4), ("zzyzxq", 0)]:
-        ids = system.row(replace(DEV.stories[0], homonym=homonym)).ids
-        assert (ids.count(SYN), ids.count(MISC)) == (synonyms, 1)
+        (row,) = system.encode([replace(DEV.stories[0], homonym=homonym)])
+        assert (row.ids.count(SYN), row.ids.count(MISC)) == (synonyms, 1)
 
 
 def test_synonyms_come_one_per_synset_and_never_the_homonym(wordnet):
