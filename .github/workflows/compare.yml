@@ -15,11 +15,11 @@ jobs:
     outputs:
       stale: ${{ steps.changes.outputs.stale }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
           cache: pip
@@ -37,7 +37,7 @@ jobs:
           ambistory changes HEAD --base "$BASE" --json > "$RUNNER_TEMP/changes.json"
           jq -r .markdown "$RUNNER_TEMP/changes.json" | tee "$RUNNER_TEMP/changes.md" >> "$GITHUB_STEP_SUMMARY"
           echo "stale=$(jq -c .stale "$RUNNER_TEMP/changes.json")" >> "$GITHUB_OUTPUT"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: report
           path: |
