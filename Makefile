@@ -17,7 +17,7 @@ update: install
 	"$(BIN)/ambistory" update
 
 paper: install
-	@python -c "import sys, torch; torch.cuda.is_available() or print('warning: no GPU found, and the paper profile would take days on a CPU', file=sys.stderr)"
+	@"$(BIN)/python" -m stages.nn.devices
 	"$(BIN)/dvc" exp run --name "paper-$$(date +%Y%m%d-%H%M%S)" -S profile=paper
 
 test: .venv/dev-installed

@@ -28,6 +28,8 @@ __all__ = [
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 # Or a checkpoint with only `.bin` weights is downloaded twice, and reported to a third service.
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+# Or on a GPU, transformers downloads unpinned kernels from the hub and runs them.
+os.environ.setdefault("USE_HUB_KERNELS", "0")
 
 
 def _collect_seldom() -> None:

@@ -7,6 +7,7 @@ import torch
 from tqdm import tqdm
 
 from ..core.progress import chunks
+from .devices import explaining_memory
 
 E = TypeVar("E")
 R = TypeVar("R")
@@ -19,7 +20,10 @@ POOLED_BATCHES = 8
 def shuffled_batches(
     examples: Sequence[E], size: int, length: Callable[[E], int] | None = None
 ) -> list[Sequence[E]]:
-    """Random batches from torch's generator; of similar lengths, if told how to measure them."""
+    """All the examples in random batches of `size`, drawn from torch's generator.
+
+    Given a way to measure an example's `length`, each batch holds examples of similar lengths.
+    """
     shuffled = [examples[i] for i in torch.randperm(len(examples)).tolist()]
     if length is None:
         return chunks(shuffled, size)
@@ -34,10 +38,13 @@ def map_batches(
     key: Callable[[E], Any],
     size: int = INFERENCE_BATCH,
 ) -> list[R]:
-    """One result per example, in order, computed without gradients in batches sorted by `key`."""
+    """What `function` gives for each example, in the examples' order.
+
+    It is called without gradients, on batches of `size` examples that are sorted by `key`.
+    """
     order = sorted(range(len(examples)), key=lambda i: key(examples[i]))
     results: dict[int, R] = {}
-    with torch.no_grad():
+    with torch.no_grad(), explaining_memory("prediction"):
         for batch in tqdm(chunks(order, size), unit="batch", leave=False, disable=None):
             results.update(zip(batch, function([examples[i] for i in batch]), strict=True))
     return [results[i] for i in range(len(examples))]

@@ -1,6 +1,7 @@
 """Loading pretrained encoders at a recorded revision."""
 
 import copy
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +24,8 @@ DROPOUT_SETTINGS = (
     "embedding_dropout",
     "mlp_dropout",
 )
+# For any other, transformers may fetch a kernel from the hub, whatever USE_HUB_KERNELS says.
+BUILT_IN_ATTENTION = (None, "eager", "sdpa", "flex_attention")
 
 
 class EncoderConfig(Strict):
@@ -36,7 +39,7 @@ class EncoderConfig(Strict):
 
 
 def locate(checkpoint: str) -> tuple[str, str | None]:
-    """(name or folder, revision)"""
+    """A checkpoint's name or folder, and its revision if it gives one."""
     if Path(checkpoint).is_dir():
         return checkpoint, None
     name, _, revision = checkpoint.partition("@")
@@ -55,8 +58,23 @@ def _is_passing_fault(error: BaseException | None) -> bool:
 
 
 @contextmanager
+def _without_hub_kernels() -> Iterator[None]:
+    """A model that is loaded in here never fetches a kernel, even if the user's own models do."""
+    theirs = os.environ.get("USE_HUB_KERNELS", "0")
+    os.environ["USE_HUB_KERNELS"] = "0"
+    try:
+        yield
+    finally:
+        os.environ["USE_HUB_KERNELS"] = theirs
+
+
+@contextmanager
 def loading(checkpoint: str, part: str = "") -> Iterator[tuple[str, str | None]]:
-    """Gives the name or folder, and the revision. Naming the `part` spares later loads the hub."""
+    """A context to call `from_pretrained` in: quiet, with no hub kernels, and with clear errors.
+
+    It gives the name or folder to load, and the revision. Naming the `part` that is loaded, such
+    as "tokenizer", lets later loads of it skip the hub.
+    """
     # Imported late, so that checking settings stays quick.
     from transformers.utils import logging
 
@@ -67,7 +85,8 @@ def loading(checkpoint: str, part: str = "") -> Iterator[tuple[str, str | None]]
     try:
         name, revision = locate(checkpoint)
         folder = part and downloaded(name, revision, part)
-        yield (folder, None) if folder else (name, revision)
+        with _without_hub_kernels():
+            yield (folder, None) if folder else (name, revision)
         if part and not folder:
             note_download(name, revision, part)
     except Exception as error:
@@ -95,6 +114,7 @@ def pin(checkpoint: str) -> str:
 
 
 def load_tokenizer(checkpoint: str) -> Any:
+    """The checkpoint's transformers tokenizer."""
     from transformers import AutoTokenizer
 
     with loading(checkpoint, "tokenizer") as (name, revision):
@@ -102,10 +122,26 @@ def load_tokenizer(checkpoint: str) -> Any:
 
 
 def load_config(checkpoint: str) -> Any:
+    """The checkpoint's transformers config. One that asks for code from the hub is refused."""
     from transformers import AutoConfig
 
     with loading(checkpoint) as (name, revision):
-        return AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+        for attention in _attention_in(config):
+            if attention not in BUILT_IN_ATTENTION:
+                raise ValueError(
+                    f"its config.json asks for the attention {attention}, which may be code from"
+                    " the hub. Use a copy without `attn_implementation`"
+                )
+    return config
+
+
+def _attention_in(config: Any) -> Iterator[str | None]:
+    """The attention that a config asks for, and that each config within it does."""
+    yield config._attn_implementation
+    for key in config.sub_configs:
+        if (inner := getattr(config, key, None)) is not None:
+            yield from _attention_in(inner)
 
 
 def load_model(
@@ -116,7 +152,10 @@ def load_model(
     layers: int | None = None,
     dtype: torch.dtype | str = "auto",
 ) -> Any:
-    """By the transformers class named `kind`, cut to its lowest `layers`."""
+    """A checkpoint's model on the CPU, as the transformers class that is named `kind`.
+
+    It keeps its lowest `layers`, and every dropout in it gets the rate `dropout`.
+    """
     import transformers
 
     config = copy.deepcopy(config)
@@ -143,7 +182,7 @@ def load_model(
 
 
 def bare_encoder(model: Any) -> Any:
-    """T5 keeps its layers a level down."""
+    """The module that holds a model's encoder layers, which in T5 is a level down."""
     return model.encoder if model.config.model_type == "t5" else model
 
 
@@ -154,7 +193,10 @@ def load_encoder(
     dtype: torch.dtype | str = torch.float32,
     config: Any = None,
 ) -> Any:
-    """The bare encoder. With `dtype="auto"` its weights stay mapped from the file."""
+    """As `load_model`, but only the encoder, without any pooler or head.
+
+    With `dtype="auto"` its weights stay mapped from the file.
+    """
     config = config or load_config(checkpoint)
     kind = "T5EncoderModel" if config.model_type == "t5" else "AutoModel"
     model = bare_encoder(load_model(checkpoint, config, kind, dropout, layers, dtype))
@@ -164,6 +206,6 @@ def load_encoder(
 
 
 def layer_parameters(network: torch.nn.Module) -> int:
-    """The pretrained weights in the encoder's layers, which is what each token costs."""
+    """How many pretrained weights the encoder's layers hold, which is what each token costs."""
     in_a_layer = re.compile(r"(?!decoder\.|.*lora_).*\b(layer|layers|block)\.\d+\.")
     return sum(p.numel() for name, p in network.named_parameters() if in_a_layer.match(name))

@@ -11,6 +11,7 @@ from ..core.errors import UserError
 from ..core.progress import chunks, progress_bar
 from .architectures import length_limit
 from .batching import INFERENCE_BATCH
+from .devices import explaining_memory
 from .fast.layers import packed_layers
 from .packed import Packed
 from .runtime import Runtime
@@ -30,7 +31,8 @@ class Encoder(nn.Module):
             raise UserError("T5 overflows in fp16: set precision to auto, bf16 or fp32")
         packed = packed_layers(model, runtime, dropout)
         self.layers = packed or StockLayers(model, runtime)
-        self.frozen, self.runtime = frozen if packed else 0, runtime
+        self.frozen = frozen if packed else 0
+        self.runtime = runtime
         self.width: int = model.config.hidden_size
         self.limit = length_limit(model)
         self.read_cache([], "")
@@ -40,10 +42,13 @@ class Encoder(nn.Module):
         return min(max_length, self.limit or max_length)
 
     def read_cache(self, folders: Iterable[Path], checkpoint: str) -> None:
+        """Use the frozen layers' output in these folders, where this checkpoint made it."""
         self.identity = f"{checkpoint}, {self.frozen} layers, stored in {self.runtime.precision}"
         self.cache = StateCache(folders, self.identity, self.width, self.runtime.dtype)
 
     def write_cache(self, folder: Path, rows: Iterable[Tokens]) -> None:
+        """Store the frozen layers' output for these rows in a folder."""
+
         def states() -> Iterator[tuple[Tokens, Tensor]]:
             ordered = sorted(set(rows) if self.frozen else [], key=lambda row: (len(row), row))
             with progress_bar(f"freezing {folder.name}", len(ordered), "row") as bar:
@@ -51,7 +56,8 @@ class Encoder(nn.Module):
                     yield from zip(batch, self._cached_or_run(batch), strict=True)
                     bar.update(len(batch))
 
-        write_states(folder, self.identity, states())
+        with explaining_memory("running the frozen layers"):
+            write_states(folder, self.identity, states())
 
     def _embed(self, packed: Packed, tags: Tensor | None = None) -> Tensor:
         ids = packed.ids
@@ -63,7 +69,10 @@ class Encoder(nn.Module):
         return self.layers.embed(words, packed)
 
     def lower_states(self, rows: Sequence[Tokens]) -> Sequence[Tensor]:
-        """Without dropout and at the working precision, so that they are what their cache gives."""
+        """Each row's (length, width) after the frozen layers.
+
+        They have no dropout and the working precision, so that they equal what their cache gives.
+        """
         packed, training = Packed(rows, self.runtime.device), self.layers.training
         if training:
             self.layers.eval()
@@ -92,7 +101,7 @@ class Encoder(nn.Module):
             return self.layers(states, packed, slice(self.frozen, None), wanted)
 
     def forward(self, rows: Sequence[Tokens], tags: Tensor | None = None) -> Sequence[Tensor]:
-        """Each row's (length, width). An id of -1 - k stands for the embedding `tags[k]`."""
+        """Each row's final states, (length, width). An id of -1 - k is embedded as `tags[k]`."""
         packed = Packed(rows, self.runtime.device)
         return packed.split(self.states(packed, tags))
 

@@ -8,9 +8,10 @@ from .runtime import Runtime
 
 
 def hold_weights(model: Any, runtime: Runtime) -> None:
-    """Everything in fp32 but the large matrices that never train.
+    """Cast a model's weights in place: all to fp32, but the large matrices that never train.
 
-    On a CPU those stay mapped from the checkpoint's file, so that only what is used is read.
+    For a CPU those stay mapped from the checkpoint's file, so that only what is used is read. For
+    a GPU the layers' matrices get the working precision, so call this before moving the model.
     """
     words = model.get_input_embeddings().weight
     matrices = {id(module.weight) for module in _in_layers(model) if isinstance(module, nn.Linear)}

@@ -17,6 +17,8 @@ from ..core.params import Count, Fraction, Positive, Strict
 from ..core.progress import chunks, progress_bar
 from ..core.stories import Label
 from .batching import shuffled_batches
+from .devices import SMALLER_MODEL, explaining_memory
+from .encoder import Encoder
 from .resume import ResumeState
 from .runtime import Runtime
 
@@ -26,6 +28,8 @@ LOSS_POINTS = 60  # in a run's record, however many steps it took
 
 
 class TrainingConfig(Strict):
+    """A `training` block of params.yaml. A step takes `accumulation` batches of `batch_size`."""
+
     epochs: Count
     batch_size: Count
     learning_rate: Positive
@@ -35,11 +39,12 @@ class TrainingConfig(Strict):
     warmup: Fraction = 0.0
     scheduler: Literal["constant", "cosine"] = "constant"
     clip_norm: Positive | None = None
+    gradient_checkpointing: bool = False
 
 
 @dataclass(frozen=True)
 class Progress:
-    """Epochs and optimiser steps, counted from 0."""
+    """How far training has come: the epoch and optimiser step, from 0, and how many there are."""
 
     epoch: int
     epochs: int
@@ -78,11 +83,29 @@ def rate_factor(config: TrainingConfig, step: int, steps: int) -> float:
     return (1 + math.cos(math.pi * (step - warmup) / (steps - warmup))) / 2
 
 
+def memory_remedies(config: TrainingConfig) -> str:
+    """The settings that would let this training use less memory, as advice for an error."""
+    remedies = []
+    if not config.gradient_checkpointing:
+        remedies.append("set `training.gradient_checkpointing` to true")
+    if config.batch_size > 1:
+        remedies.append(
+            f"lower `training.batch_size` from {config.batch_size} and raise"
+            " `training.accumulation` to match"
+        )
+    remedies.append("raise `encoder.frozen_layers` if the system has it")
+    return ", ".join([*remedies, SMALLER_MODEL])
+
+
 def mean_losses(marks: Sequence[tuple[float, int]], parts: int) -> list[float]:
     """The loss in each of up to `parts` even stretches, from running totals and counts."""
     steps = len(marks) - 1
-    ends = [marks[i] for i in sorted({steps * part // parts for part in range(parts + 1)})]
-    return [round((b - a) / (n - m), 4) for (a, m), (b, n) in pairwise(ends)]
+    ends = sorted({steps * part // parts for part in range(parts + 1)})
+    losses = []
+    for start, end in pairwise(ends):
+        (total_before, count_before), (total, count) = marks[start], marks[end]
+        losses.append(round((total - total_before) / (count - count_before), 4))
+    return losses
 
 
 class Tally:
@@ -95,22 +118,19 @@ class Tally:
         self.notes: dict[str, float] = {}
 
     def add(self, outcome: Outcome, size: int) -> None:
-        loss = outcome.loss.item()
-        if not math.isfinite(loss):
-            raise UserError(
-                f"the loss became {loss}, so nothing was saved: lower the learning rate,"
-                " or set precision to fp32"
-            )
-        self.total += loss * size
+        """Count the outcome of a batch of `size` examples."""
+        self.total += outcome.loss.item() * size
         self.count += size
         self.predictions.extend(outcome.predictions)
         self.labels.extend(outcome.labels)
         self.notes = outcome.notes
 
     def merit(self) -> float:
+        """What the best epoch has most of: the combined score, or without ratings, less loss."""
         return harmonic(score(self.predictions, self.labels)) if self.labels else -self.total
 
     def summary(self, split: str) -> dict[str, Any]:
+        """The mean loss and any scores, under keys such as `dev_loss`."""
         values: dict[str, Any] = {"loss": self.total / self.count}
         if self.labels:
             values.update(score(self.predictions, self.labels))
@@ -118,6 +138,8 @@ class Tally:
 
 
 class Trainer(Generic[E]):
+    """Trains a task's network: `fit` is a whole run, made of `step` and `evaluate`."""
+
     def __init__(self, task: Task[E], config: TrainingConfig, runtime: Runtime) -> None:
         self.task, self.config, self.runtime = task, config, runtime
         self.scaler = torch.amp.GradScaler(runtime.device.type, enabled=runtime.precision == "fp16")
@@ -125,6 +147,23 @@ class Trainer(Generic[E]):
         self.base_rates = [group["lr"] for group in groups]
         optimised = {id(parameter) for group in groups for parameter in group["params"]}
         self.trained = {n: p for n, p in task.network.named_parameters() if id(p) in optimised}
+        for module in task.network.modules():
+            if isinstance(module, Encoder):
+                module.layers.set_checkpointing(config.gradient_checkpointing)
+
+    def _loss(self, batch: Sequence[E], progress: Progress, tally: Tally) -> Tensor:
+        """A batch's mean loss, which is also added to the tally."""
+        with self.runtime.autocast():
+            outcome = self.task.objective(batch, progress)
+        tally.add(outcome, len(batch))
+        if not math.isfinite(tally.total):
+            advice = "lower the learning rate"
+            if self.runtime.precision == "fp16":
+                advice += ", or set precision to bf16 or fp32"
+            elif self.runtime.precision == "bf16":
+                advice += ", or set precision to fp32"
+            raise UserError(f"the loss became {tally.total}, so nothing was saved: {advice}")
+        return outcome.loss
 
     def step(self, examples: Sequence[E], progress: Progress, tally: Tally) -> None:
         """One optimiser step, accumulated over micro-batches."""
@@ -134,29 +173,31 @@ class Trainer(Generic[E]):
         factor = rate_factor(self.config, progress.step, progress.steps)
         for group, rate in zip(optimizer.param_groups, self.base_rates, strict=True):
             group["lr"] = rate * factor
-        for batch in chunks(examples, self.config.batch_size):
-            with self.runtime.autocast():
-                outcome = task.objective(batch, progress)
-            tally.add(outcome, len(batch))
-            self.scaler.scale(outcome.loss * len(batch) / len(examples)).backward()
-        if self.config.clip_norm:
-            self.scaler.unscale_(optimizer)
-            nn.utils.clip_grad_norm_(self.trained.values(), self.config.clip_norm)
-        self.scaler.step(optimizer)
+        with explaining_memory("training", memory_remedies(self.config)):
+            for batch in chunks(examples, self.config.batch_size):
+                loss = self._loss(batch, progress, tally)
+                self.scaler.scale(loss * len(batch) / len(examples)).backward()
+            if self.config.clip_norm:
+                self.scaler.unscale_(optimizer)
+                nn.utils.clip_grad_norm_(self.trained.values(), self.config.clip_norm)
+            self.scaler.step(optimizer)
         self.scaler.update()
         optimizer.zero_grad()
 
     def evaluate(self, examples: Sequence[E], progress: Progress) -> Tally:
+        """The loss and scores on these examples, without dropout or gradients."""
         self.task.network.eval()
         if self.task.length:
             examples = sorted(examples, key=self.task.length)
         tally = Tally()
-        with torch.no_grad(), self.runtime.autocast():
+        remedies = f"lower `training.batch_size` or `training.accumulation`, {SMALLER_MODEL}"
+        with torch.no_grad(), explaining_memory("scoring dev", remedies):
             for batch in chunks(examples, self.config.batch_size * self.config.accumulation):
-                tally.add(self.task.objective(batch, progress), len(batch))
+                self._loss(batch, progress, tally)
         return tally
 
     def weights(self) -> dict[str, Tensor]:
+        """A copy on the CPU of the parameters that train, by name."""
         return {name: p.detach().to("cpu", copy=True) for name, p in self.trained.items()}
 
     def fit(
@@ -165,18 +206,18 @@ class Trainer(Generic[E]):
         seed: int,
         train: Sequence[E],
         dev: Sequence[E],
-        facts: object,
+        provenance: object,
         resume_in: Path | None = None,
     ) -> dict[str, Any]:
         """Train, leave the network at its best epoch on dev, and return the curves.
 
-        `facts` is whatever else determines the run, for the key of its state in `resume_in`.
+        `provenance` is whatever else determines the run, for the key of its state in `resume_in`.
         """
         task, config = self.task, self.config
         step_size = config.batch_size * config.accumulation
         per_epoch = min(math.ceil(len(train) / step_size), config.max_steps or sys.maxsize)
         steps = per_epoch * config.epochs
-        known = (facts, seed, config, *train, *dev)
+        known = (provenance, seed, config, *train, *dev)
         resume = ResumeState(resume_in, name, known, self.trained.values())
         state: dict[str, Any] = {"curves": [], "best_merit": -math.inf, "chosen_epoch": 0}
         if saved := resume.read():

@@ -12,12 +12,15 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from .. import nn
+from ..core.errors import UserError
 from ..core.files import content_hash
 from ..nn.architectures import positions_of
 from ..nn.batching import INFERENCE_BATCH
 from ..nn.checkpoints import EncoderConfig, load_config, load_model, load_tokenizer, loading
+from ..nn.devices import explaining_memory
 from ..nn.encoder import Encoder
 from ..nn.fast.decoder import FirstStep
+from ..nn.frozen import hold_weights
 from ..nn.packed import Packed
 from ..nn.runtime import choose_runtime
 from ..nn.states import Tokens
@@ -27,7 +30,10 @@ QUESTIONS_HELD = 2**14
 
 
 class Local:
-    """The weights load only if the cache lacks a reply."""
+    """Answers questions with a checkpoint, whose weights load only if the cache lacks a reply.
+
+    `contents` is the hash of a checkpoint that is a folder, if that is already known.
+    """
 
     batch, concurrency, attempts, sampled = INFERENCE_BATCH, 1, 1, False
 
@@ -39,10 +45,10 @@ class Local:
         self.limit = min(config.max_length, positions - for_answer if positions else 10**9)
         if Path(self.name).is_dir():
             contents = contents or content_hash(Path(self.name))
-        facts = self.runtime.describe() | {"threads": None}
+        runs_on = self.runtime.describe() | {"threads": None}
         code = [content_hash(path) for path in (Path(__file__), Path(nn.__file__).parent)]
         self.model: object = contents or self.name
-        self.identity: object = [self.model, facts, code]
+        self.identity: object = [self.model, runs_on, code]
         # A question is measured to fit it and to sort it, before it is asked.
         self.ids = lru_cache(QUESTIONS_HELD)(self._ids)
 
@@ -59,17 +65,20 @@ class Local:
 
     @cached_property
     def network(self) -> Any:
+        """The transformers model, on the device and at the working precision."""
         from transformers import GenerationConfig
 
         config, runtime = self.settings, self.runtime
         kind = "AutoModelForSeq2SeqLM" if config.is_encoder_decoder else "AutoModelForCausalLM"
-        network = load_model(
-            self.name, config, kind, dtype="auto" if config.model_type == "t5" else runtime.dtype
-        )
+        is_t5 = config.model_type == "t5"
+        network = load_model(self.name, config, kind, dtype="auto" if is_t5 else runtime.dtype)
+        network.requires_grad_(False)
+        if is_t5:  # our layers keep its norms and embeddings in fp32
+            hold_weights(network, runtime)
         theirs = network.generation_config
-        ends = (
-            theirs.eos_token_id if isinstance(theirs.eos_token_id, list) else [theirs.eos_token_id]
-        )
+        ends = theirs.eos_token_id
+        if not isinstance(ends, list):
+            ends = [ends]
         ends = [token for token in (*ends, self.tokenizer.eos_token_id) if token is not None]
         # The likeliest token each time, whatever sampling and penalties the checkpoint suggests.
         network.generation_config = GenerationConfig(
@@ -79,18 +88,19 @@ class Local:
             output_logits=True,
             return_dict_in_generate=True,
         )
-        return network.requires_grad_(False).to(runtime.device).eval()
+        return network.to(runtime.device).eval()
 
     @cached_property
     def t5(self) -> tuple[Encoder, FirstStep]:
+        """Our own layers over a T5's weights: its encoder, and its decoder's first step."""
         network = self.network
         network.lm_head.float()
         for module in network.decoder.modules():
             if isinstance(module, torch.nn.Linear):  # once, and not by autocast at every step
                 module.to(self.runtime.dtype)
-        return Encoder(network.encoder, self.runtime).eval(), FirstStep(
-            network, self.runtime
-        ).eval()
+        encoder = Encoder(network.encoder, self.runtime)
+        first_step = FirstStep(network, self.runtime)
+        return encoder.eval(), first_step.eval()
 
     def _ids(self, question: str) -> list[int]:
         tokenizer = self.tokenizer
@@ -105,20 +115,20 @@ class Local:
         )
 
     def length(self, question: str) -> int:
+        """A question's tokens, counting those of the chat template."""
         return len(self.ids(question))
 
     def logits(self, rows: list[list[int]]) -> Tensor:
-        """At each step of replying with the likeliest token: (rows, steps, vocabulary)."""
+        """The logits at each step of a greedy reply to rows of ids: (rows, steps, vocabulary)."""
         if self.settings.model_type == "t5":
             return self._t5_logits(rows)
         side = "right" if self.settings.is_encoder_decoder else "left"
-        ids, mask = (
-            pad_sequence(lines, batch_first=True, padding_side=side).to(self.runtime.device)
-            for lines in (
-                [torch.tensor(row) for row in rows],
-                [torch.ones(len(row), dtype=torch.long) for row in rows],
-            )
-        )
+
+        def padded(lines: list[Tensor]) -> Tensor:
+            return pad_sequence(lines, batch_first=True, padding_side=side).to(self.runtime.device)
+
+        lines = [torch.tensor(row) for row in rows]
+        ids, mask = padded(lines), padded([torch.ones_like(line) for line in lines])
         output = self.network.generate(ids, attention_mask=mask, max_new_tokens=LONGEST_REPLY)
         return torch.stack(output.logits, 1)
 
@@ -159,7 +169,13 @@ class Local:
         )
 
     def ask(self, questions: Sequence[str]) -> list[Reply]:
-        """Each reply goes on past its answer, since only what follows shows that it is one."""
+        """A reply to each question, all in one batch.
+
+        Each goes on past its answer, since only what follows shows that it is one.
+        """
         rows = [self.ids(question) for question in questions]
-        with torch.no_grad():
-            return list(map(self._reply, rows, self.logits(rows)))
+        with torch.no_grad(), explaining_memory(f"asking {self.name}"):
+            logits = self.logits(rows)
+            if self.runtime.precision == "fp16" and logits.isnan().any():
+                raise UserError(f"{self.name} overflows in fp16: set precision to bf16 or fp32")
+            return list(map(self._reply, rows, logits))

@@ -8,4 +8,5 @@ update:
 	ambistory update
 
 paper:
+	@python -m stages.nn.devices
 	dvc exp run --name "paper-$$(date +%Y%m%d-%H%M%S)" -S profile=paper

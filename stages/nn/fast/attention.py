@@ -17,7 +17,10 @@ def far_below(dtype: torch.dtype) -> float:
 
 @dataclass(frozen=True)
 class Heads:
-    """One batch as attention sees it: (heads · rows, slots, width)."""
+    """One batch as attention sees it, split into `count` heads: (heads · rows, slots, width).
+
+    Scores are multiplied by `scale`, and attention's weights are dropped at the rate `dropout`.
+    """
 
     packed: Packed
     count: int
@@ -25,35 +28,44 @@ class Heads:
     dropout: float
 
     def split(self, tokens: Tensor) -> Tensor:
+        """Give each head its share of each token: (size, heads · width) -> a split tensor."""
         grid = self.packed.grid(tokens).unflatten(-1, (self.count, -1))
         return grid.permute(2, 0, 1, 3).contiguous().flatten(0, 1)
 
     def join(self, split: Tensor) -> Tensor:
+        """The reverse of `split`."""
         return self.packed.tokens(self.by_row(split).permute(1, 2, 0, 3).flatten(2))
 
     def by_row(self, split: Tensor) -> Tensor:
-        """A view: (heads, rows, slots, width)"""
+        """A view of a split tensor as (heads, rows, slots, width)."""
         return split.view(self.count, -1, self.packed.slots, split.shape[-1])
 
     def by_head(self, split: Tensor) -> Tensor:
-        """A view: (heads, rows · slots, width)"""
+        """A view of a split tensor as (heads, rows · slots, width)."""
         return split.view(self.count, -1, split.shape[-1])
 
     def skew(self, by_distance: Tensor) -> Tensor:
-        """A view whose [i, j] is [i, j - i + slots - 1] of each row's (slots, 2 · slots)."""
+        """A view of scores by distance as scores by position: (heads, rows, slots, slots).
+
+        Its [i, j] is [i, j - i + slots - 1] of each row's (slots, 2 · slots).
+        """
         rows, slots = self.by_row(by_distance), self.packed.slots
         strides = (*rows.stride()[:2], 2 * slots - 1, 1)
         return rows.as_strided((*rows.shape[:3], slots), strides, slots - 1)
 
     def hide_padding(self, scores: Tensor) -> None:
+        """Lower the scores of empty slots in place, so that no token attends to them."""
         shortest = min(self.packed.lengths)
-        hidden = ~self.packed.real[:, None, shortest:] * scores.new_tensor(far_below(scores.dtype))
+        hidden = ~self.packed.real[:, None, shortest:] * scores.new_full(
+            (), far_below(scores.dtype)
+        )
         self.by_row(scores)[..., shortest:].add_(hidden)
 
 
 class Attention(torch.autograd.Function):
-    """Query, key and value are (tokens, width), and `bias` is (heads or 1, slots, slots).
+    """What each token gathers from its own row, in the shape of `value`.
 
+    Query, key and value are (tokens, width), and `bias` is (heads or 1, slots, slots).
     DeBERTa's two tables, already scaled, are (heads, 2 · slots, width) by distance.
     """
 
@@ -69,14 +81,16 @@ class Attention(torch.autograd.Function):
         distant_queries: Tensor | None = None,
     ) -> Tensor:
         query, key, value = map(heads.split, (query, key, value))
-        scores = query.new_empty(*query.shape[:2], heads.packed.slots)
+        started = bias is not None or distant_keys is not None
+        # On a Mac, `baddbmm_` lets through any NaN in the memory that `beta=0` should ignore.
+        allocate = query.new_empty if started else query.new_zeros
+        scores = allocate(*query.shape[:2], heads.packed.slots)
         if distant_keys is not None and distant_queries is not None:
             # The transposed term goes first: copying it is seven times as fast as adding it.
             heads.by_row(scores).copy_(heads.skew(heads.by_head(key) @ distant_queries.mT).mT)
             heads.by_row(scores).add_(heads.skew(heads.by_head(query) @ distant_keys.mT))
         elif bias is not None:
             heads.by_row(scores).copy_(bias[:, None])
-        started = bias is not None or distant_keys is not None
         scores.baddbmm_(query, key.mT, beta=int(started), alpha=heads.scale)
         heads.hide_padding(scores)
         weights = scores.softmax(-1)
@@ -96,24 +110,25 @@ class Attention(torch.autograd.Function):
             of_weights.mul_(factors)
         of_scores = torch._softmax_backward_data(of_weights, weights, -1, weights.dtype)
         by_row = heads.by_row(of_scores)
-        of_sides, of_tables = [], []
-        sides = (query, key, distant_keys, by_row), (key, query, distant_queries, by_row.mT)
-        for own, other, table, scores in sides:
-            if table is None:
-                of_own, of_table = torch.empty_like(own), None
-            else:
-                by_distance = own.new_zeros(
-                    heads.count, own.numel() // own.shape[-1] // heads.count, table.shape[1]
-                )
-                heads.skew(by_distance).copy_(scores)
-                of_own, of_table = (
-                    (by_distance @ table).view_as(own),
-                    by_distance.mT @ heads.by_head(own),
-                )
-            of_own.baddbmm_(
-                scores.flatten(0, 1), other, beta=int(table is not None), alpha=heads.scale
-            )
-            of_sides.append(heads.join(of_own))
-            of_tables.append(of_table)
+        of_query, of_distant_keys = _one_side(heads, by_row, query, key, distant_keys)
+        of_key, of_distant_queries = _one_side(heads, by_row.mT, key, query, distant_queries)
         of_bias = by_row.sum(1) if ctx.needs_input_grad[4] else None
-        return None, *of_sides, heads.join(of_value), of_bias, *of_tables
+        of_projections = map(heads.join, (of_query, of_key, of_value))
+        return None, *of_projections, of_bias, of_distant_keys, of_distant_queries
+
+
+def _one_side(
+    heads: Heads, of_scores: Tensor, own: Tensor, other: Tensor, table: Tensor | None
+) -> tuple[Tensor, Tensor | None]:
+    """The gradients of the queries or of the keys (`own`), and of the table that they meet."""
+    if table is None:
+        of_own, of_table = torch.zeros_like(own), None
+    else:
+        by_head = heads.by_head(own)
+        by_distance = own.new_zeros(*by_head.shape[:2], table.shape[1])
+        heads.skew(by_distance).copy_(of_scores)
+        of_own = (by_distance @ table).view_as(own)
+        of_table = by_distance.mT @ by_head
+    started = table is not None
+    of_own.baddbmm_(of_scores.flatten(0, 1), other, beta=int(started), alpha=heads.scale)
+    return of_own, of_table

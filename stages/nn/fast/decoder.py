@@ -12,9 +12,10 @@ from .layers import T5Layers, rms_norm
 
 
 class FirstStep(torch.nn.Module):
-    """With one query a row, cross-attention's key and value weights fold into the query.
+    """Runs a T5 `model`'s decoder on its start token alone, with dropout at `rate` in training.
 
-    So no layer projects the encoder's tokens. Adapters may be on anything but those two weights.
+    With one query a row, cross-attention's key and value weights fold into the query, so no layer
+    projects the encoder's tokens. Adapters may be on anything but those two weights.
     """
 
     def __init__(self, model: Any, runtime: Runtime, rate: float = 0.0) -> None:
@@ -25,6 +26,7 @@ class FirstStep(torch.nn.Module):
         """The state that the output embeddings read: (tokens, width) -> (rows, width)."""
         layers, config = self.layers, self.config
         linear, rate, heads = layers.linear, layers.rate, config.num_heads
+        linear.begin_batch()
         tokens = packed.grid(encoded.to(layers.dtype))
         start = layers.model.embed_tokens.weight[config.decoder_start_token_id].float()
         states = dropout(start.expand(len(tokens), -1), rate)
@@ -34,9 +36,8 @@ class FirstStep(torch.nn.Module):
             values = linear(own.SelfAttention.v, rms_norm(own.layer_norm, states))
             states = states + dropout(linear(own.SelfAttention.o, values), rate)
             block = cross.EncDecAttention
-            key, value = (
-                linear.matrix(x).plain.unflatten(0, (heads, -1)) for x in (block.k, block.v)
-            )
+            key = linear.matrix(block.k).plain.unflatten(0, (heads, -1))
+            value = linear.matrix(block.v).plain.unflatten(0, (heads, -1))
             query = linear(block.q, rms_norm(cross.layer_norm, states)).unflatten(1, (heads, -1))
             folded = query.transpose(0, 1) @ key  # (heads, rows, width)
             scores = (tokens @ folded.permute(1, 2, 0)).float()  # (rows, slots, heads)

@@ -12,7 +12,8 @@ def dropout_factors(like: Tensor, rate: float) -> Tensor:
         return F.dropout(torch.ones_like(like), rate)
     generator = np.random.SFC64(int(torch.randint(2**62, ())))
     bits = generator.random_raw(like.numel() // 4 + 1).view(np.int16)[: like.numel()]
-    kept = torch.from_numpy(bits).view(like.shape).ge_(min(round(rate * 2**16), 2**16 - 1) - 2**15)
+    least_kept = min(round(rate * 2**16), 2**16 - 1) - 2**15
+    kept = torch.from_numpy(bits).view(like.shape).ge_(least_kept)
     factor = like.new_tensor(1 / (1 - rate))
     if like.dtype.itemsize == 2:  # the factor's bits times 0 or 1, which spares a cast
         return kept.mul_(factor.view(torch.int16)).view(like.dtype)
@@ -20,4 +21,9 @@ def dropout_factors(like: Tensor, rate: float) -> Tensor:
 
 
 def dropout(values: Tensor, rate: float) -> Tensor:
-    return values * dropout_factors(values, rate) if rate else values
+    """The values with a share `rate` of them zeroed, and the others scaled to keep the mean."""
+    if not rate:
+        return values
+    if values.device.type != "cpu":  # where torch's is a single kernel
+        return F.dropout(values, rate)
+    return values * dropout_factors(values, rate)
