@@ -13,6 +13,7 @@ from .workspace.settings import read_settings
 
 
 def main() -> None:
+    """Check the file that the DVC stage is named after, and write it as Parquet."""
     # From the stage's name, since a file's name in the command would be read by a shell.
     path = os.environ.get("DVC_STAGE", "").partition("extra@")[2]
     if path not in read_settings().data.extra_train:

@@ -20,7 +20,10 @@ def _texts(table: pd.DataFrame) -> "pd.Series[str]":
 
 
 def without_repeats(path: str, table: pd.DataFrame, train: pd.DataFrame) -> pd.DataFrame:
-    """The rows that are not yet in train. Within a file, another rating makes another row."""
+    """The rows of `table` that are not yet in `train`, with a warning that names `path`.
+
+    Within the table, a row repeats another only if it has the same rating too.
+    """
     texts = _texts(table)
     in_train = texts.isin(_texts(train))
     twice = table.assign(text=texts).duplicated(["text", "average", "stdev"]) & ~in_train
@@ -35,20 +38,21 @@ def without_repeats(path: str, table: pd.DataFrame, train: pd.DataFrame) -> pd.D
 
 
 def main() -> None:
-    tables = {split: [as_table(read_corpus(paths.raw(split)))] for split in paths.SPLITS}
-    held_out = {word.lower() for s in paths.SCORED_SPLITS for word in tables[s][0]["homonym"]}
+    """Write the three prepared tables, and the checksums of the files that they came from."""
+    tables = {split: as_table(read_corpus(paths.raw(split))) for split in paths.SPLITS}
+    held_out = {word.lower() for split in paths.SCORED_SPLITS for word in tables[split]["homonym"]}
     extras = {}
     for path in read_settings().data.extra_train:
         table = pd.read_parquet(paths.extra_copy(path))
-        table = without_repeats(path, table, pd.concat(tables["train"]))
-        tables["train"].append(table)
+        table = without_repeats(path, table, tables["train"])
+        tables["train"] = pd.concat([tables["train"], table])
         extras[path] = {
             "sha256": pq.read_schema(paths.extra_copy(path)).metadata[b"sha256"].decode(),
             "rows": len(table),
             "sharing_a_homonym": sum(word.lower() in held_out for word in table["homonym"]),
         }
-    for split, parts in tables.items():
-        write_table(paths.prepared(split), pd.concat(parts))
+    for split, table in tables.items():
+        write_table(paths.prepared(split), table)
     checksums = {split: content_hash(paths.raw(split)) for split in paths.SPLITS}
     write_json(paths.SOURCES, {"sha256": checksums, "extra_train": extras})
 

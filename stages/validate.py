@@ -8,6 +8,7 @@ from .workspace import paths
 
 
 def main() -> None:
+    """Check each split, and against those before it. Write every finding to one report."""
     earlier: list[Corpus] = []
     result = {}
     for split in paths.SPLITS:
@@ -20,9 +21,9 @@ def main() -> None:
         result[split] = {
             "sha256": content_hash(paths.raw(split)),
             "rows": len(corpus.rows),
-            "setups": len({story_key(row) for row in corpus.rows}),
-            "homonyms": len({row["homonym"] for row in corpus.rows}),
-            "sample": "model_labelled" in corpus.records.headings,
+            "setups": len({story_key(story) for story in corpus.stories}),
+            "homonyms": len({story.homonym for story in corpus.stories}),
+            "sample": "model_labelled" in corpus.raw.headings,
             "checks": [finding.summary() for finding in findings],
         }
     write_json(paths.VALIDATION, result)

@@ -92,7 +92,12 @@ def test_the_pair_expectations_can_fail(source):
     train, dev = (pd.read_parquet(paths.prepared(split)) for split in ("train", "dev"))
     assert all(f.passed for f in pair.check_pairs(pair.crossed_pairs(train), train, dev))
     leaky = pair.crossed_pairs(pd.concat([train, dev[:1]]))
-    assert not any(f.passed for f in pair.check_pairs(leaky, train, dev))
+    findings = pair.check_pairs(leaky, train, dev)
+    assert not any(f.passed for f in findings)
+    assert findings[0].details == [f"found {len(train) + 1}"]
+    assert findings[-1].places == [f"row {dev['id'][0]}"] * 2
+    bare = train.assign(ending="", example_sentence="")
+    assert all(f.passed for f in pair.check_pairs(pair.crossed_pairs(bare), bare, dev))
 
 
 def test_the_real_corpus_passes_with_its_quirks(shared, scratch):

@@ -87,6 +87,13 @@ def test_the_expectations_can_fail():
         "the word is in its sentence",
         "no sentence is one of dev's or test's",
     ]
+    rows = as_rows(contests)
+    rows.loc[2, "judged_meaning"] = ""
+    rows.loc[5, "average"] = rows.loc[4, "average"]
+    assert {f.rule.description: f.places for f in check_contests(rows, []) if not f.passed} == {
+        "one of them is the tagged sense": ["contest 2.0", "contest 2.1"],
+        "each sense has a definition": ["contest 1.0"],
+    }
 
 
 @pytest.fixture

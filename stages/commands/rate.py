@@ -25,7 +25,10 @@ def _warnings_about(corpus: Corpus) -> str:
 
 @contextmanager
 def validating(corpus: Corpus) -> Iterator[None]:
-    """On another core, since Great Expectations takes a third as long to import as a model."""
+    """Validate a corpus on another core while the block runs, and refuse or warn when it ends.
+
+    Great Expectations takes a third as long to import as a model does to load.
+    """
     start = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     with ProcessPoolExecutor(1, start) as pool:
         checked = pool.submit(_warnings_about, corpus)
@@ -36,14 +39,16 @@ def validating(corpus: Corpus) -> Iterator[None]:
 
 
 def main(arguments: Namespace) -> None:
+    """Rate a file of stories. Print the ratings as JSON Lines, or write them beside its rows."""
     if arguments.output:
         check_output(arguments.output, arguments.file)
-    with validating(corpus := read_corpus(arguments.file)):
+    corpus = read_corpus(arguments.file)
+    with validating(corpus):
         name, folder = arguments.system, arguments.model
         model = load_model(folder) if folder else Current(Path()).model(name)
     ratings = model.predict(corpus.stories)
     if arguments.output:
-        write_rated(arguments.output, corpus.records, ratings)
+        write_rated(arguments.output, corpus.raw, ratings)
         print(arguments.output)
     else:
-        print(format_predictions(by_id([row["id"] for row in corpus.rows], ratings)), end="")
+        print(format_predictions(by_id([row.id for row in corpus.rows], ratings)), end="")

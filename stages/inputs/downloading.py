@@ -12,9 +12,14 @@ BEHIND_A_PROXY = "Behind a proxy, set HTTPS_PROXY."
 
 
 def read_chunks(location: str, advice: str) -> Iterator[bytes]:
-    """`location` is a path or a URL. `advice` says how to do without a download that fails."""
-    is_url, size = location.startswith(("http://", "https://")), 0
-    for chunk in _download(location, advice) if is_url else _read(location):
+    """The bytes at a path or a URL, a megabyte at a time, up to the size limit.
+
+    `advice` ends the message if a download fails, and says how to do without it.
+    """
+    is_url = location.startswith(("http://", "https://"))
+    chunks = _download(location, advice) if is_url else _read(location)
+    size = 0
+    for chunk in chunks:
         size += len(chunk)
         if size > MAX_BYTES:
             raise too_large(location)
@@ -25,7 +30,8 @@ def _read(path: str) -> Iterator[bytes]:
     with Path(path).expanduser().open("rb") as file:
         if os.fstat(file.fileno()).st_size > MAX_BYTES:
             raise too_large(path)
-        yield from iter(lambda: file.read(CHUNK), b"")
+        while chunk := file.read(CHUNK):
+            yield chunk
 
 
 def _download(url: str, advice: str) -> Iterator[bytes]:

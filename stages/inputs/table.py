@@ -17,16 +17,19 @@ SCHEMA = pa.schema(
 
 
 def as_table(corpus: Corpus) -> pd.DataFrame:
-    """In id order and with labels recomputed, so a file saved again gives the same table."""
+    """A validated corpus as a frame with `SCHEMA`'s columns.
+
+    Rows are in id order and labels are recomputed, so a file saved again gives the same table.
+    """
     rows = []
-    for row in sorted(corpus.rows, key=lambda row: (len(row["id"]), row["id"])):
-        if row["choices"]:
-            average, stdev = mean_and_sd(row["choices"])
-            choices = [int(choice) for choice in row["choices"]]
-            row = {**row, "choices": choices, "average": average, "stdev": stdev}
-        elif row["average"] is not None and row["stdev"] is None:
-            row = {**row, "stdev": 0.0}
-        rows.append(row)
+    for row in sorted(corpus.rows, key=lambda row: (len(row.id), row.id)):
+        average, stdev = row.average, row.stdev
+        if row.choices:
+            average, stdev = mean_and_sd(row.choices)
+        elif average is not None and stdev is None:
+            stdev = 0.0
+        labels = {"choices": row.choices, "average": average, "stdev": stdev}
+        rows.append({"id": row.id, **vars(row.story), **labels})
     return pd.DataFrame(rows, columns=SCHEMA.names, dtype=object)
 
 
@@ -36,6 +39,7 @@ def write_table(
     schema: pa.Schema = SCHEMA,
     metadata: dict[str, str] | None = None,
 ) -> None:
+    """Write a frame as Parquet, whole or not at all. `metadata` is all that the file says of it."""
     table = pa.Table.from_pandas(frame, schema, preserve_index=False)
     with staged(path) as draft:
         # Without pandas' version in the file, upgrading pandas retrains nothing.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..core.errors import UserError, first_few
 from ..core.stories import Story
-from ..inputs.container import Contents, decode
+from ..inputs.container import decode
 from .answers import SCALES
 
 MAX_BYTES = 2**16
@@ -32,16 +32,24 @@ PLACEHOLDER = re.compile(
 
 
 class Prompt:
+    """A prompt's text, checked so that every placeholder in it will be filled in.
+
+    `name` is for messages. `scale` is what it asks for: "1-5", unless it opens with a header such
+    as `{# answers: yes/no #}`. `fields` are those that it uses.
+    """
+
     def __init__(self, name: str, text: str) -> None:
         header = HEADER.match(text)
-        self.name, self.text = name, text
+        self.name = name
+        self.text = text
         self.scale = header[1].strip().lower() if header else "1-5"
-        self.body = text[header.end() if header else 0 :].strip()
+        self.body = (text[header.end() :] if header else text).strip()
         if self.scale not in SCALES:
             raise UserError(f"{name}: `answers` must be {' or '.join(SCALES)}, not {self.scale!r}")
         self.fields = set(FIELD.findall(self.body))
         unknown = [f"{{{field}}}" for field in sorted(self.fields - set(FIELDS))]
-        if unfilled := unknown + PLACEHOLDER.findall(FIELD.sub("…", self.body)):
+        of_other_tools = PLACEHOLDER.findall(FIELD.sub("…", self.body))
+        if unfilled := unknown + of_other_tools:
             raise UserError(
                 f"{name}: {first_few(unfilled)} would not be filled in. The fields are"
                 f" {', '.join(f'{{{field}}}' for field in FIELDS)}"
@@ -51,15 +59,20 @@ class Prompt:
 
     @classmethod
     def read(cls, name: str) -> "Prompt":
-        if not (path := Path(name)).is_file():
+        """The prompt in the file at this path, whatever its encoding and line ends."""
+        path = Path(name)
+        if not path.is_file():
             raise UserError(f"{name}: no such prompt file")
         if path.stat().st_size > MAX_BYTES:
             raise UserError(f"{name}: a prompt may have at most {MAX_BYTES} bytes")
-        text, _ = decode(Contents(name, "text", path.read_bytes()))
+        text, _ = decode(name, path.read_bytes())
         return cls(name, "\n".join(text.splitlines()).strip())
 
     def question(self, story: Story, other_senses: Sequence[str]) -> str:
-        """In one pass over the prompt, so that a story's own braces and brackets stay text."""
+        """The prompt, filled in with a story and the definitions that its sense competes with.
+
+        It takes one pass over the prompt, so that a story's own braces and brackets stay text.
+        """
         values = vars(story) | {
             "story": story.context,
             "sense": story.judged_meaning,
@@ -68,11 +81,14 @@ class Prompt:
         }
 
         def filled(match: re.Match[str]) -> str:
-            if match[2]:
-                return str(values[match[2]])
-            if not (used := FIELD.findall(match[1])):
+            part, field = match.groups()
+            if field:
+                return str(values[field])
+            used = FIELD.findall(part)
+            if not used:  # brackets of the prompt's own
                 return match[0]
-            whole = all(values[field] for field in used)
-            return FIELD.sub(lambda field: values[field[1]], match[1]) if whole else ""
+            if not all(values[name] for name in used):
+                return ""
+            return FIELD.sub(lambda inner: values[inner[1]], part)
 
         return PART_OR_FIELD.sub(filled, self.body)

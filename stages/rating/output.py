@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,45 +11,61 @@ from typing import Any
 from ..core.errors import UserError
 from ..core.files import json_text, staged, write_text
 from ..core.spreadsheets import delimited
-from ..inputs.rows import Records
+from ..inputs.rows import RawTable
 
 FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl")
 
 
 def check_output(target: Path, source: Path) -> None:
+    """Refuse, before any rating is made, a `target` of no known format or that is `source`."""
     if target.suffix.lower() not in FORMATS or target.is_dir():
         raise UserError(f"{target}: --output must name a file ending in {', '.join(FORMATS)}")
     if target.exists() and target.samefile(source):
         raise UserError(f"{target}: --output must not be the file that is rated")
 
 
-def write_rated(target: Path, records: Records, ratings: Sequence[float]) -> None:
-    columns = list(dict.fromkeys(column for row in records.rows for column in row.fields))
-    names = itertools.chain(["rating", "prediction"], (f"rating_{n}" for n in itertools.count(2)))
-    added = next(name for name in names if name not in columns)
-    headings = [records.headings.get(column, column) for column in columns] + [added]
+def write_rated(target: Path, table: RawTable, ratings: Sequence[float]) -> None:
+    """Write the table with a last column of ratings, in the format that `target` ends in."""
+    columns = table.filled_columns()
     rows = [
-        [*(_plain(record.fields.get(column)) for column in columns), rating]
-        for record, rating in zip(records.rows, ratings, strict=True)
+        [*(_without_nan(row.fields.get(column)) for column in columns), rating]
+        for row, rating in zip(table.rows, ratings, strict=True)
     ]
+    columns.append(_rating_column(columns))
+    headings = [table.headings.get(column, column) for column in columns]
     kind = target.suffix.lower()
     if kind in (".csv", ".tsv"):
         write_text(target, delimited([headings, *rows], "," if kind == ".csv" else "\t"))
     elif kind == ".xlsx":
         _write_workbook(target, [headings, *rows])
     else:
-        keys = [heading or key for heading, key in zip(headings, [*columns, added], strict=True)]
+        # A heading may be blank, but a key may not.
+        keys = [heading or column for heading, column in zip(headings, columns, strict=True)]
         objects = [dict(zip(keys, row, strict=True)) for row in rows]
         if kind == ".parquet":
             _write_parquet(target, objects)
         else:
-            lines = [json.dumps(row, ensure_ascii=False, default=str) + "\n" for row in objects]
-            text = "".join(lines) if kind == ".jsonl" else json_text([*map(json.loads, lines)])
-            write_text(target, text)
+            _write_json(target, objects, as_lines=kind == ".jsonl")
 
 
-def _plain(value: Any) -> Any:
-    return None if isinstance(value, float) and value != value else value
+def _rating_column(taken: list[str]) -> str:
+    """A name for the ratings that overwrites none of the user's columns."""
+    numbered = (f"rating_{number}" for number in itertools.count(2))
+    names = itertools.chain(["rating", "prediction"], numbered)
+    return next(name for name in names if name not in taken)
+
+
+def _without_nan(value: object) -> object:
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def _write_json(target: Path, rows: list[dict[str, Any]], as_lines: bool) -> None:
+    # What JSON has no type for, such as a workbook's dates, becomes text.
+    lines = [json.dumps(row, ensure_ascii=False, default=str) + "\n" for row in rows]
+    if as_lines:
+        write_text(target, "".join(lines))
+    else:
+        write_text(target, json_text([json.loads(line) for line in lines]))
 
 
 def _write_workbook(target: Path, rows: list[list[Any]]) -> None:

@@ -31,7 +31,8 @@ def cases(shared):
     ],
 )
 def test_files_that_are_read(cases, name, field, values):
-    assert [row[field] for row in read_corpus(cases / name).rows] == values
+    rows = [{"id": row.id, **vars(row.story)} for row in read_corpus(cases / name).rows]
+    assert [row[field] for row in rows] == values
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,7 @@ def test_files_that_are_refused(cases, name, message):
 def test_a_tagged_copy_of_dev(cases):
     held_out = HeldOut([read_corpus(cases / "dev.json")])
     rows = read_corpus(cases / "leak_wsd_tags.csv").rows
-    assert [held_out.original_of(row) for row in rows] == [f"{cases / 'dev.json'} row 0"] * 4
+    assert [held_out.original_of(row.story) for row in rows] == [f"{cases / 'dev.json'} row 0"] * 4
 
 
 def test_files_with_one_warning(cases, cli):
@@ -89,7 +90,7 @@ def test_a_capital_in_one_row_changes_no_rating(cases, family, tiny, tiny_of, sc
     together = model.rate(cases / "pair.csv")
     assert model.rate(cases / "pair_case.csv") == together
     assert "rated alone" not in capsys.readouterr().err
-    assert model.rate([read_corpus(cases / "pair.csv").records.rows[0].fields]) != together[:1]
+    assert model.rate([read_corpus(cases / "pair.csv").raw.rows[0].fields]) != together[:1]
     assert "1 of 1 rows were rated alone" in capsys.readouterr().err
 
 
@@ -112,7 +113,7 @@ def test_the_advice_for_keys_and_ids_that_disagree_works(cases):
     as_keys = {key: row | {"id": key} for key, row in rows.items()}
     deleted = {key: {f: v for f, v in row.items() if f != "id"} for key, row in rows.items()}
     for mended in (as_keys, deleted):
-        assert [row["id"] for row in read_corpus(mended).rows] == ["0", "made-0"]
+        assert [row.id for row in read_corpus(mended).rows] == ["0", "made-0"]
 
 
 def test_the_gold_means_are_no_predictions(shared, quick, cli, tmp_path):

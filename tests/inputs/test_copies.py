@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 from stages.core.errors import UserError
 from stages.inputs.copies import SAME_STORY, HeldOut, Neighbours
-from stages.inputs.corpus import read_corpus
-from stages.inputs.tags import untagged
+from stages.inputs.corpus import read_corpus, untagged
 from stages.inputs.validation import validate
 from tests.support import SAMPLE, sample_rows
 
@@ -41,7 +40,7 @@ def passing(path, disguise):
     rows = json.loads(path.read_bytes()).values()
     held_out = HeldOut([read_corpus(path)])
     disguised = read_corpus([row | DISGUISES[disguise](row) for row in rows])
-    return [row for row in disguised.rows if not held_out.original_of(row)]
+    return [row for row in disguised.rows if not held_out.original_of(row.story)]
 
 
 @pytest.mark.parametrize("disguise", DISGUISES)

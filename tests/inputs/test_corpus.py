@@ -1,4 +1,5 @@
 import json
+import re
 import zipfile
 
 import pandas as pd
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from stages.core.errors import UserError
 from stages.inputs.corpus import read_corpus
 from stages.inputs.limits import MAX_BYTES
-from stages.inputs.records import read_records
+from stages.inputs.readers import read_table
 from stages.inputs.table import as_table
 from stages.inputs.validation import validate
 from tests.support import SAMPLE, sample_rows
@@ -62,6 +63,9 @@ BAD = {
     r"ratings from 1 to 5\n  row 7: \[6": with_row(choices=[6, 1, 1, 1, 1]),
     r"ratings from 1 to 5\n  row 7: \[2.5": with_row(choices=[2.5, 1]),
     r"ratings from 1 to 5\n  row 7: \['True": with_row(choices=[True, 1]),
+    r"ratings from 1 to 5\n  row 7: \[2.0000001, 1\]": with_row(choices=[2.0000001, 1]),
+    r"ratings from 1 to 5\n  row 7: \[1, None\]": with_row(choices=[1, None]),
+    r"ratings from 1 to 5\n  row 7: \[\]": with_row(choices=[]),
     "row 7: average is 4, choices give 1.2": with_row(average=4),
     "row 7: stdev is 2, choices give": with_row(stdev=2),
     "average is a number\n  row 7": with_row(average="high"),
@@ -85,6 +89,21 @@ def test_a_bad_corpus_is_refused_with_its_file_row_and_cause(message, tmp_path, 
         cli("validate", tmp_path / "bad.json")
 
 
+def test_a_summary_names_rows_and_holds_none_of_their_text():
+    row = {"homonym": "Zebra", "judged_meaning": "a crossing", "sentence": "Nothing of the kind."}
+    other = read_corpus([row | {"homonym": "zebra", "sentence": "A zebra ran."}])
+    findings = validate(read_corpus([row]), "optional", [other])
+    summaries = [finding.summary() for finding in findings]
+    assert [summary["first"] for summary in summaries if summary["rows"]] == [["item 1"]] * 2
+    assert not re.search("zebra|crossing|nothing", json.dumps(summaries), re.IGNORECASE)
+
+
+def test_a_homonym_that_spells_a_number_is_compared_as_text(capsys):
+    row = {"homonym": "007", "judged_meaning": "a spy", "sentence": "Call 007 now."}
+    validate(read_corpus([row]), "optional", [read_corpus([row | {"sentence": "It was 007."}])])
+    assert "no homonym is also in the rows\n  item 1: 007" in capsys.readouterr().err
+
+
 def test_a_huge_file_is_refused_zipped_or_not(tmp_path):
     with (tmp_path / "big.json").open("wb") as file:
         file.truncate(MAX_BYTES + 1)
@@ -93,7 +112,7 @@ def test_a_huge_file_is_refused_zipped_or_not(tmp_path):
         archive.filelist[0].file_size = MAX_BYTES + 1
     for name in ("big.json", "big.zip"):
         with pytest.raises(UserError, match="limit of 512 MB"):
-            read_records(tmp_path / name)
+            read_table(tmp_path / name)
 
 
 def test_a_users_unlabelled_stories_are_valid(tmp_path, cli):

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
@@ -14,8 +15,8 @@ from openpyxl import Workbook
 
 from stages.core.errors import UserError
 from stages.inputs.corpus import read_corpus
-from stages.inputs.limits import MAX_ROWS, Census
-from stages.inputs.records import read_records
+from stages.inputs.limits import MAX_ROWS, TextLimits
+from stages.inputs.readers import read_table
 from stages.inputs.table import as_table
 from tests.support import ROOT, SAMPLE, sample_rows
 
@@ -47,7 +48,7 @@ WRITERS = {
 def test_a_sorted_frame_keeps_its_ids_in_every_format(name, tmp_path):
     WRITERS[name](tmp_path / name)
     corpus = read_corpus(tmp_path / name)
-    assert ([row["id"] for row in corpus.rows], corpus.unread) == (list(SORTED.index), [])
+    assert ([row.id for row in corpus.rows], corpus.unread) == (list(SORTED.index), [])
     pd.testing.assert_frame_equal(as_table(corpus), as_table(read_corpus(SAMPLE / "dev.json")))
 
 
@@ -64,14 +65,14 @@ def read(tmp_path):
 @given(st.text("aZ é€’“—ÃÂ£ñ中😀", min_size=1), st.sampled_from(["utf-8", "utf-16", "utf-8-sig"]))
 def test_unicode_is_never_taken_for_another_encoding(read, text, encoding):
     (row,) = read(f"{HEADER}\nbat,club,x{text}x", encoding).rows
-    assert row["sentence"] == " ".join(f"x{text}x".split())
+    assert row.story.sentence == " ".join(f"x{text}x".split())
 
 
 @reusing
 @given(st.lists(st.sampled_from(["Zoë’s", "café", "£5", "€", "“a”", "—", "naïve"]), min_size=1))
 def test_windows_text(read, words):
     (row,) = read(f"{HEADER}\nbat,club,{' '.join(words)}", "cp1252").rows
-    assert row["sentence"] == " ".join(words)
+    assert row.story.sentence == " ".join(words)
 
 
 @reusing
@@ -82,7 +83,7 @@ def test_windows_text(read, words):
 def test_any_cell_that_pandas_quotes_is_read_back(read, sentences, delimiter):
     frame = pd.DataFrame({"homonym": "bat", "sentence": sentences, "judged_meaning": "club"})
     rows = read(frame.to_csv(sep=delimiter, index=False)).rows
-    assert [row["sentence"] for row in rows] == [" ".join(text.split()) for text in sentences]
+    assert [row.story.sentence for row in rows] == [" ".join(text.split()) for text in sentences]
 
 
 @pytest.mark.parametrize(
@@ -102,7 +103,7 @@ def test_any_cell_that_pandas_quotes_is_read_back(read, sentences, delimiter):
     ],
 )
 def test_titles_repeated_headers_and_dialogue(read, text, sentences):
-    assert [row["sentence"] for row in read(text).rows] == sentences
+    assert [row.story.sentence for row in read(text).rows] == sentences
 
 
 ROW = {"homonym": "bat", "judged_meaning": "club", "sentence": "A bat."}
@@ -156,9 +157,9 @@ def test_two_tables_in_a_workbook_and_damaged_files_are_refused(tmp_path):
     (tmp_path / "cut.parquet").write_bytes(SORTED.to_parquet()[:500])
     for name, message in [("two.xlsx", "train, dev each"), ("broken.xlsx", "cannot be read")]:
         with pytest.raises(UserError, match=message):
-            read_records(tmp_path / name)
+            read_table(tmp_path / name)
     with pytest.raises(UserError, match="Parquet file cannot be read"):
-        read_records(tmp_path / "cut.parquet")
+        read_table(tmp_path / "cut.parquet")
 
 
 def test_a_stray_cell_in_a_sheets_far_corner_is_named(tmp_path):
@@ -168,7 +169,7 @@ def test_a_stray_cell_in_a_sheets_far_corner_is_named(tmp_path):
     book.active["XFD1048576"] = "x"
     book.save(tmp_path / "a.xlsx")
     with pytest.raises(UserError, match="row 1048576 has 16384 cells under 3 headings"):
-        read_records(tmp_path / "a.xlsx")
+        read_table(tmp_path / "a.xlsx")
 
 
 BOMBS = {
@@ -178,6 +179,10 @@ BOMBS = {
     "mapping": (b"{", b'"0":1,'),
     "columns": (b'{"id":{', b'"0":1,'),
     "broken lines": (b"", b'{"id":0\n'),
+    "a long line after a broken one": (b'{"id":0}\n{"id":1\n[', b"{},"),
+    "NaN": (b"[0,", b"NaN,"),
+    # One of this bullet's two bytes is a quotation mark.
+    "UTF-16": ('["•",'.encode("utf-16"), "{},".encode("utf-16")[2:]),
 }
 
 
@@ -195,17 +200,58 @@ def test_millions_of_short_rows_are_refused_within_a_gigabyte(layout, tmp_path):
 
 def test_the_limit_on_rows_is_exact(tmp_path):
     (tmp_path / "p.csv").write_text("id,prediction\n" + "0,1\n" * MAX_ROWS + ",\n" * 10**4)
-    assert len(read_records(tmp_path / "p.csv").rows) == MAX_ROWS
+    assert len(read_table(tmp_path / "p.csv").rows) == MAX_ROWS
     pd.DataFrame({"id": range(MAX_ROWS + 1), "prediction": 1}).to_parquet(tmp_path / "p.parquet")
     (tmp_path / "p.csv").write_text("id,prediction\n" + "0,1\n" * (MAX_ROWS + 1))
     for name in ("p.csv", "p.parquet"):
         with pytest.raises(UserError, match="250,000 rows"):
-            read_records(tmp_path / name)
+            read_table(tmp_path / name)
 
 
-@given(st.lists(st.text('\\"[]{},a'), min_size=1), st.integers(1, 9))
-def test_the_census_counts_rows_however_their_text_is_cut(texts, size):
-    data, census = json.dumps([{"sentence": text} for text in texts]).encode(), Census()
-    for start in range(0, len(data), size):
-        census.is_too_long(data[start : start + size])
-    assert census.opened.tolist() == [0, 1, len(texts), 0]
+@given(
+    st.lists(st.text('\\"[]{},a•') | st.floats(), min_size=1),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.sampled_from(["array", "lines"]),
+    st.integers(2, 9),
+)
+def test_rows_are_counted_exactly_wherever_a_chunk_ends(values, encoding, layout, size):
+    rows = [json.dumps({"x": value}, ensure_ascii=False) for value in values]
+    data = (f"[{','.join(rows)}]" if layout == "array" else "\n".join(rows)).encode(encoding)
+
+    def check(most_rows):
+        limits = TextLimits("rows", data[:size])
+        with patch("stages.inputs.limits.MAX_ROWS", most_rows):
+            for start in range(0, len(data), size):
+                limits.check(data[start : start + size])
+
+    check(len(rows))
+    with pytest.raises(UserError, match="longer than the limit"):
+        check(len(rows) - 1)
+
+
+def test_the_limit_on_nesting_is_exact(read):
+    def nested(levels):  # the array and the row are two of them
+        return json.dumps([ROW | {"x": "?"}]).replace(
+            '"?"', "[" * (levels - 2) + "]" * (levels - 2)
+        )
+
+    assert len(read(nested(32)).rows) == 1
+    for levels in (33, 10**7):
+        with pytest.raises(UserError, match="nested more than 32"):
+            read(nested(levels))
+
+
+def test_a_title_in_brackets_does_not_make_a_long_table_json(read):
+    assert (
+        len(read(f"[Draft] rows\n{HEADER}\n" + f"bat,club,A bat.{',' * 100}\n" * 3000).rows) == 3000
+    )
+
+
+def test_a_line_of_millions_of_cells_is_refused_before_it_is_split(read):
+    with pytest.raises(UserError, match="limit of 1,000 columns"):
+        read(f"{HEADER}\n" + "a," * 3 * 10**6)
+
+
+def test_a_long_line_after_a_broken_one_is_not_parsed(read):
+    with pytest.raises(UserError, match="1 line is not JSON:\n  line 2"):
+        read('{"id":0}\n{"id":1\n[' + "{}," * 10**6 + "{}]")
