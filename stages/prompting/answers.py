@@ -11,6 +11,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+# For each scale that a prompt may ask for, the rating of each answer.
 SCALES = {"1-5": {str(n): n for n in range(1, 6)}, "yes/no": {"no": 1, "yes": 5}}
 ALTERNATIVES = 20  # the most that OpenAI, Ollama and a default vLLM give
 LONGEST_REPLY = 8  # tokens, by default
@@ -41,7 +42,8 @@ class Reply(BaseModel):
     """What a model said to one question."""
 
     text: str
-    chances: list[tuple[str, LogProbability]] | None  # at the token where the answer starts
+    # The likeliest tokens at the position where the answer starts.
+    chances: list[tuple[str, LogProbability]] | None
     prompt_tokens: int
     answer_tokens: int
     # A reply that 0.2.0 cached has neither of these.
@@ -54,7 +56,7 @@ class NoRating(Exception):
 
 
 def answer_start(text: str) -> int:
-    """Where an answer would begin, after any thinking, markup and label such as `Score:`."""
+    """The index at which an answer would begin, after any thinking, markup or `Score:`."""
     lead_in = LEAD_IN.match(text)
     assert lead_in  # it matches nothing, at the least
     return lead_in.end()
@@ -65,24 +67,32 @@ def answering_token(text: str, tokens: Sequence[str]) -> int | None:
 
     Some servers put the tokens of hidden reasoning first, and some add an end token.
     """
-    stream, spelt = "".join(tokens), text.strip()
+    stream = "".join(tokens)
+    spelt = text.strip()
     start = answer_start(spelt)
     place = re.search(rf"{re.escape(spelt)}\s*(?:<[^<>]*>\s*)?\Z", stream)
     # A token may hold a part of a character, and then only the text before it can be matched.
     if not place and (wide := re.search(r"[^\0-\x7f]", spelt[start:])):
         head = re.escape(spelt[: start + wide.start()])
         place = re.search(rf"(?:\A(?!.*</think>)|(?<=</think>))\s*(?={head})", stream, re.DOTALL)
-        start += len(place[0]) if place else 0
+        if place:
+            start += len(place[0])
     if not place:
         return None
-    ends = accumulate(map(len, tokens))
-    return next((i for i, end in enumerate(ends) if end > place.start() + start), None)
+    for position, token_end in enumerate(accumulate(map(len, tokens))):
+        if token_end > place.start() + start:
+            return position
+    return None
 
 
 def stated_answer(reply: Reply, scale: str) -> str:
-    """The one answer that the reply opens with, as the scale spells it."""
+    """The one answer that the reply opens with, as the scale spells it: "4", or "yes".
+
+    Raises `NoRating` if there is none, or if the reply can be read in two ways.
+    """
     cut_off = reply.answer_tokens >= LONGEST_REPLY if reply.cut_off is None else reply.cut_off
-    lead_in, said = reply.text[: answer_start(reply.text)], reply.text[answer_start(reply.text) :]
+    start = answer_start(reply.text)
+    lead_in, said = reply.text[:start], reply.text[start:]
     # "4/5" is the answer 4, and the scale's own ends are no second answer.
     said = said[:1] + re.sub(f"(?i){_THE_SCALE}", "", OUT_OF_FIVE.sub(" ", said[1:]))
     answer_pattern = re.compile(rf"(?i)(?<![\w.])({'|'.join(SCALES[scale])}){ANSWER_ENDS}")
@@ -93,9 +103,10 @@ def stated_answer(reply: Reply, scale: str) -> str:
         raise NoRating("it reached the token limit before it had answered")
     if not answer:
         raise NoRating("it does not open with an answer")
-    if answer == "1" and LIST_ITEM.match(rest) and not re.search(_LABEL, lead_in[-40:], re.I):
+    is_labelled = re.search(_LABEL, lead_in[-40:], re.IGNORECASE)
+    if answer == "1" and LIST_ITEM.match(rest) and not is_labelled:
         raise NoRating("its 1 may number a list")
-    if {other.lower() for other in answer_pattern.findall(rest)} - {answer}:
+    if any(other.lower() != answer for other in answer_pattern.findall(rest)):
         raise NoRating("it holds more than one answer")
     return answer
 
@@ -105,10 +116,15 @@ def _as_answer(token: str) -> str:
 
 
 def expected_rating(reply: Reply, scale: str) -> float:
-    """The expectation over the answer's alternatives. "4" and " 4" are two, and both count."""
-    stated, chances = stated_answer(reply, scale), reply.chances or []
-    if reply.cut_off is None:  # nothing else shows that 0.2.0 took these at the right token
-        chances = chances if chances and _as_answer(chances[0][0]) == stated else []
+    """The mean rating of the scale's answers, weighted by the model's probability for each.
+
+    "4" and " 4" are two tokens, and both count. Raises `NoRating` for an unusable reply.
+    """
+    stated = stated_answer(reply, scale)
+    chances = reply.chances or []
+    # Nothing else shows that 0.2.0 took a cached reply's chances at the right token.
+    if reply.cut_off is None and chances and _as_answer(chances[0][0]) != stated:
+        chances = []
     if stated not in (_as_answer(token) for token, _ in chances):
         raise NoRating(
             "the model gave no probabilities for its answer. To sample its answers instead, set"
@@ -126,5 +142,5 @@ def expected_rating(reply: Reply, scale: str) -> float:
 
 
 def stated_rating(reply: Reply, scale: str) -> float:
-    """The answer itself, for a model that is sampled."""
+    """The rating of the reply's own answer, for a model that is sampled. May raise `NoRating`."""
     return float(SCALES[scale][stated_answer(reply, scale)])

@@ -15,14 +15,8 @@ from ..core.progress import chunks, progress_bar
 from .answers import NoRating, Reply, expected_rating, stated_rating
 from .cache import ReplyCache
 
-RATE_LIMIT_SECONDS = (
-    2,
-    4,
-    8,
-    16,
-    32,
-    32,
-)  # between tries: longer in all than a limit by the minute
+# The waits between tries, which are longer in all than a limit by the minute.
+RATE_LIMIT_SECONDS = (2, 4, 8, 16, 32, 32)
 FAULT_SECONDS = 1
 
 
@@ -39,50 +33,60 @@ class RateLimited(Fault):
 
 
 class Backend(Protocol):
-    name: str
+    """A language model that can be asked: a local checkpoint, or an endpoint."""
+
+    name: str  # for messages
     model: object  # what `ambistory reask` forgets the replies of
     identity: object  # all but the question that decides a reply
-    batch: int
-    concurrency: int
+    batch: int  # the most questions in one call of `ask`
+    concurrency: int  # the most calls at once
     attempts: int  # at an answer that holds a rating
-    sampled: bool
+    sampled: bool  # whether its answers are drawn at random, in place of giving probabilities
 
-    def length(self, question: str) -> int: ...
+    def length(self, question: str) -> int:
+        """A question's size, by which those that are alike are batched together."""
 
-    def ask(self, questions: Sequence[str]) -> list[Reply]: ...
+    def ask(self, questions: Sequence[str]) -> list[Reply]:
+        """One reply to each question, in order. Raises a `Fault` if the request fails."""
 
 
 @dataclass(frozen=True)
 class Question:
+    """A prompt that is filled in for one row. Equal questions are asked only once."""
+
     text: str
-    scale: str
-    sample: int
+    scale: str  # a key of `answers.SCALES`
+    sample: int  # which draw it is, from a model that is sampled
     row: str = field(compare=False)  # how an error names it
 
 
 def pause(seconds: float, stopped: threading.Event) -> None:
+    """Wait so many seconds, or until another request has failed for good."""
     stopped.wait(seconds)
 
 
 @dataclass(frozen=True)
 class Asker:
-    name: str
+    """Puts questions to a back end, with retries, and keeps the replies in `cache_file`."""
+
+    name: str  # of the system that asks
     backend: Backend
     cache_file: Path
 
     def rating(self, question: Question, reply: Reply) -> float:
-        """Raises `NoRating` for a reply that holds none."""
-        return (stated_rating if self.backend.sampled else expected_rating)(reply, question.scale)
+        """The rating from 1 to 5 in a reply. Raises `NoRating` if it holds none."""
+        if self.backend.sampled:
+            return stated_rating(reply, question.scale)
+        return expected_rating(reply, question.scale)
 
     def replies(self, questions: Sequence[Question]) -> dict[Question, Reply]:
-        """One that holds a rating, for each distinct question."""
+        """A reply that holds a rating for each distinct question, from the cache if it is there.
+
+        Raises a UserError if one cannot be had. The replies so far stay in the cache.
+        """
         with closing(ReplyCache(self.cache_file, self.backend.model)) as cache:
-            distinct, found = list(dict.fromkeys(questions)), {}
-            for question in distinct:
-                with suppress(NoRating):
-                    if reply := cache.get(self._key(question)):
-                        self.rating(question, reply)
-                        found[question] = reply
+            distinct = list(dict.fromkeys(questions))
+            found = self._cached(distinct, cache)
             if missing := [question for question in distinct if question not in found]:
                 print(
                     f"{self.name}: sending {len(missing)} requests to {self.backend.name};"
@@ -95,7 +99,9 @@ class Asker:
         return found
 
     def require_one_model(self, models: Iterable[str]) -> None:
-        if len(names := sorted(set(models))) > 1:
+        """Refuse to mix replies if these names, as an endpoint gave them, are not all one."""
+        names = sorted(set(models))
+        if len(names) > 1:
             raise UserError(
                 f"{self.name}: the replies from {self.backend.name} are from more than one model"
                 f" ({', '.join(f'{name!r:.80}' for name in names)}). To ask the present one for"
@@ -105,19 +111,31 @@ class Asker:
     def _key(self, question: Question) -> str:
         return digest([self.backend.identity, question.text, question.sample])
 
+    def _cached(self, questions: Sequence[Question], cache: ReplyCache) -> dict[Question, Reply]:
+        """The replies in the cache, less any that an older rule for reading them let in."""
+        found = {}
+        for question in questions:
+            if reply := cache.get(self._key(question)):
+                with suppress(NoRating):
+                    self.rating(question, reply)
+                    found[question] = reply
+        return found
+
     def _answer(
         self, batch: Sequence[Question], cache: ReplyCache, stopped: threading.Event
     ) -> dict[Question, Reply]:
         """Ask until each has a rating, or until the attempts run out."""
         found: dict[Question, Reply] = {}
-        waits, attempts = list(RATE_LIMIT_SECONDS), 0
-        while not stopped.is_set() and (pending := [q for q in batch if q not in found]):
+        waits = list(RATE_LIMIT_SECONDS)
+        attempts = 0
+        pending = list(batch)
+        while pending and not stopped.is_set():
             attempts += 1
             try:
                 replies = self.backend.ask([question.text for question in pending])
             except Fault as fault:
                 if isinstance(fault, RateLimited) and waits:
-                    attempts -= 1
+                    attempts -= 1  # waiting one's turn is no failed attempt
                     pause(waits.pop(0), stopped)
                 elif isinstance(fault, PassingFault) and attempts < self.backend.attempts:
                     pause(FAULT_SECONDS * attempts, stopped)
@@ -136,6 +154,7 @@ class Asker:
                 else:
                     cache.put(self._key(question), reply)
                     found[question] = reply
+            pending = [question for question in pending if question not in found]
         return found
 
     def _send(
@@ -171,10 +190,12 @@ class Asker:
 
 
 def replying_models(replies: Iterable[Reply]) -> set[str]:
+    """The names of the models that gave these replies, where an endpoint named them."""
     return {reply.model for reply in replies if reply.model}
 
 
 def tokens_used(replies: dict[Question, Reply]) -> dict[str, int]:
+    """The prompt and answer tokens of these replies, each summed."""
     return {
         "prompt_tokens": sum(reply.prompt_tokens for reply in replies.values()),
         "answer_tokens": sum(reply.answer_tokens for reply in replies.values()),

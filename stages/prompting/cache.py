@@ -3,7 +3,6 @@
 import json
 import sqlite3
 import threading
-from contextlib import suppress
 from pathlib import Path
 
 from ..core.errors import UserError
@@ -12,23 +11,30 @@ from .answers import Reply
 
 
 def cache_file() -> Path:
+    """The path of this user's one database of replies."""
     return user_cache() / "replies.sqlite"
 
 
 class ReplyCache:
-    """One model's replies, by the digest of a request, so it holds no story and no key."""
+    """One model's replies in an SQLite file, which threads and processes may share.
+
+    A reply is found by the digest of its request, so the file holds no story and no key.
+    """
 
     def __init__(self, file: Path, model: object) -> None:
         file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        self.file, self.model, self.lock = file, digest(model), threading.Lock()
-        self.database = sqlite3.connect(file, 60, isolation_level=None, check_same_thread=False)
+        self.file = file
+        self.model = digest(model)
+        self.lock = threading.Lock()
+        self.database = sqlite3.connect(
+            file, timeout=60, isolation_level=None, check_same_thread=False
+        )
         self._run("CREATE TABLE IF NOT EXISTS replies (request TEXT PRIMARY KEY, reply TEXT)")
         self._run("CREATE TABLE IF NOT EXISTS forgotten (model TEXT)")
         self._run("PRAGMA synchronous = OFF")  # a killed process still loses nothing
         # A digest does not say whose request it is, so forgetting gives the model new keys.
-        self.suffix = "+" * len(
-            self._run("SELECT model FROM forgotten WHERE model = ?", self.model)
-        )
+        times_forgotten = len(self._run("SELECT model FROM forgotten WHERE model = ?", self.model))
+        self.suffix = "+" * times_forgotten
 
     def _run(self, statement: str, *values: str) -> list[tuple[bytes]]:
         try:
@@ -38,14 +44,18 @@ class ReplyCache:
             raise UserError(f"cannot use the cache of replies, {self.file}: {error}") from None
 
     def get(self, request: str) -> Reply | None:
-        """None for a damaged reply too."""
+        """The reply to the request with this digest. None if there is none, or it is damaged."""
         key = request + self.suffix
         found = self._run("SELECT CAST(reply AS BLOB) FROM replies WHERE request = ?", key)
-        with suppress(ValueError, TypeError, RecursionError):
-            return Reply.model_validate(json.loads(found[0][0])) if found else None
-        return None
+        if not found:
+            return None
+        try:
+            return Reply.model_validate(json.loads(found[0][0]))
+        except (ValueError, TypeError, RecursionError):
+            return None
 
     def put(self, request: str, reply: Reply) -> None:
+        """Keep the reply to the request with this digest, in place of any earlier one."""
         text = json.dumps(reply.model_dump())
         self._run("INSERT OR REPLACE INTO replies VALUES (?, ?)", request + self.suffix, text)
 
@@ -55,4 +65,5 @@ class ReplyCache:
         self.suffix += "+"
 
     def close(self) -> None:
+        """Close the database. Every reply is already on disk."""
         self.database.close()

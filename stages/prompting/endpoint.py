@@ -20,6 +20,7 @@ LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 # The client would add this machine's details, and whatever the OPENAI_* variables hold.
 SENT_HEADERS = {"accept", "accept-encoding", "authorization", "connection", "content-length"}
 SENT_HEADERS |= {"content-type", "host", "user-agent"}
+# The parts of a request that `options` may not set.
 OURS = {"model", "messages", "stream", "n", "logprobs", "top_logprobs"}
 
 
@@ -32,34 +33,61 @@ def _bare_url(url: str) -> str:
     return url.rstrip("/")
 
 
-def _others_options(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
+def _free_options(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
     if taken := OURS & set(options):
-        if (option := min(taken)) in EndpointConfig.model_fields:
+        option = min(taken)
+        if option in EndpointConfig.model_fields:
             raise ValueError(f"set `endpoint.{option}` instead")
         raise ValueError(f"{option} is set by ambistory")
     return options
 
 
 class EndpointConfig(Strict):
+    """A system's `endpoint` in params.yaml.
+
+    `key_variable` names the environment variable that holds the key, and `options` are further
+    fields for each request's body.
+    """
+
     url: Annotated[str, AfterValidator(_bare_url)]
     model: Annotated[str, Field(min_length=1)]
     key_variable: Annotated[str, Field(pattern=r"^[A-Z][A-Z0-9_]*$")] | None = None
     samples: Count | None = None  # for a model that gives no probabilities
     top_logprobs: Annotated[int, Field(ge=2)] = ALTERNATIVES
     concurrency: Annotated[int, Field(ge=1, le=256)] = 8
-    timeout: Positive = 60
+    timeout: Positive = 60  # seconds
     retries: Annotated[int, Field(ge=0)] = 4
-    options: Annotated[dict[str, JsonValue], AfterValidator(_others_options)] = Field(
+    options: Annotated[dict[str, JsonValue], AfterValidator(_free_options)] = Field(
         default_factory=dict
     )
 
 
+def _request_body(config: EndpointConfig) -> dict[str, JsonValue]:
+    """What every request sends besides its model and question. An option of null is left out."""
+    body: dict[str, JsonValue] = {"max_tokens": LONGEST_REPLY}
+    if config.samples:
+        body["temperature"] = 1
+    else:
+        body |= {"logprobs": True, "top_logprobs": config.top_logprobs, "temperature": 0}
+    body |= config.options
+    return {name: value for name, value in body.items() if value is not None}
+
+
 class Endpoint:
+    """The back end that asks a chat endpoint, one question a request.
+
+    `own_settings` says that the config is from the user's own workspace. A model from elsewhere
+    may use only the address and the key that the user has put in the environment for it.
+    """
+
     batch = 1
 
     def __init__(self, config: EndpointConfig, own_settings: bool) -> None:
-        self.config, self.name, self.sampled = config, config.url, bool(config.samples)
-        self.concurrency, self.attempts = config.concurrency, config.retries + 1
+        self.config = config
+        self.name = config.url
+        self.sampled = bool(config.samples)
+        self.concurrency = config.concurrency
+        self.attempts = config.retries + 1
         self.variable = config.key_variable if own_settings else ALLOWED_KEY
         self.needs_key = own_settings and bool(config.key_variable)
         if not own_settings and os.environ.get(ALLOWED_URL, "").rstrip("/") != config.url:
@@ -67,19 +95,19 @@ class Endpoint:
                 f"this model would send your stories to {config.url!r}. To allow that, set"
                 f" {ALLOWED_URL} to that address, and {ALLOWED_KEY} to its key if it needs one."
             )
-        weighed = {"logprobs": True, "top_logprobs": config.top_logprobs, "temperature": 0}
-        body = {"max_tokens": LONGEST_REPLY, **({"temperature": 1} if self.sampled else weighed)}
-        self.body = {k: v for k, v in (body | config.options).items() if v is not None}
+        self.body = _request_body(config)
         self.model: object = [config.url, config.model]
         self.identity: object = [config.url, config.model, self.body]
 
     def length(self, question: str) -> int:
+        """A question's characters, since the model's tokenizer is not known."""
         return len(question)
 
     @cached_property
     def key(self) -> str:
-        """Read only once there is something to send."""
-        key, url = os.environ.get(self.variable or "", "").strip(), urlsplit(self.config.url)
+        """The API key, or "" if there is none. It is read only once there is something to send."""
+        key = os.environ.get(self.variable or "", "").strip()
+        url = urlsplit(self.config.url)
         if self.needs_key and not key:
             raise UserError(f"set {self.variable} to the key for {self.name}")
         if not re.fullmatch(r"[!-~]*", key):
@@ -90,13 +118,15 @@ class Endpoint:
 
     @cached_property
     def client(self) -> Any:
+        """An OpenAI client that follows no redirect, and sends only `SENT_HEADERS`."""
         import openai
 
         config, key = self.config, self.key
 
         def send_only_ours(request: Any) -> None:
-            for name in {*request.headers} - SENT_HEADERS | {"authorization"}:
-                request.headers.pop(name, None)
+            for name in set(request.headers) - SENT_HEADERS:
+                del request.headers[name]
+            request.headers.pop("authorization", None)
             if key:
                 request.headers["authorization"] = f"Bearer {key}"
 
@@ -123,6 +153,7 @@ class Endpoint:
         return self._without_key(" ".join(str(message).split()))[:500]
 
     def ask(self, questions: Sequence[str]) -> list[Reply]:
+        """The reply to a batch of one question. Raises a `Fault` if the request fails."""
         import openai
 
         (question,) = questions
@@ -166,9 +197,10 @@ class Endpoint:
         tokens = (choice.logprobs and choice.logprobs.content) or []
         position = answering_token(text, [token.token for token in tokens])
         alternatives = [] if position is None else tokens[position].top_logprobs or []
-        refusal = choice.message.refusal and f"(refused) {choice.message.refusal}"
+        if choice.message.refusal:
+            text = f"(refused) {choice.message.refusal}"
         return Reply(
-            text=self._without_key(refusal or text),
+            text=self._without_key(text),
             chances=[(other.token, other.logprob) for other in alternatives],
             prompt_tokens=(usage and usage.prompt_tokens) or 0,
             answer_tokens=(usage and usage.completion_tokens) or 0,
