@@ -26,15 +26,18 @@ QUICK_SYSTEM = "cce_minilm"
 
 
 class Timing(TypedDict):
-    what: str
-    input: str
+    """One line of `ambistory bench --commands`."""
+
+    what: str  # the command or call
+    input: str  # one of `SIZES`
     seconds: float
-    megabytes: float | None
+    megabytes: float | None  # at its peak, where one process does the work
 
 
 def _command(what: str, size: str, folder: Path, *words: object, **env: str) -> Timing:
-    """`words` start with one of the programs beside this Python."""
-    environment, start = os.environ | own_programs_first() | env, time.perf_counter()
+    """Time a command in `folder`. `words` start with one of the programs beside this Python."""
+    environment = os.environ | own_programs_first() | env
+    start = time.perf_counter()
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
             list(map(str, words)), cwd=folder, env=environment, stdout=log, stderr=log
@@ -50,24 +53,20 @@ def _command(what: str, size: str, folder: Path, *words: object, **env: str) -> 
             log.seek(0)
             raise UserError(f"{what} failed: {log.read()[-2000:]}")
     megabytes = peak / 2**20 if words[0] == "ambistory" else None  # others work in their children
-    return {
-        "what": what,
-        "input": size,
-        "seconds": time.perf_counter() - start,
-        "megabytes": megabytes,
-    }
+    return Timing(what=what, input=size, seconds=time.perf_counter() - start, megabytes=megabytes)
 
 
 def _call(what: str, size: str, work: Callable[..., object], *arguments: object) -> Timing:
     start = time.perf_counter()
     work(*arguments)
-    return {"what": what, "input": size, "seconds": time.perf_counter() - start, "megabytes": None}
+    return Timing(what=what, input=size, seconds=time.perf_counter() - start, megabytes=None)
 
 
 def write_inputs(folder: Path, count: int) -> tuple[Path, Path, Path]:
-    """Stories and two sets of predictions: the corpus's train if it is here, or else the sample's.
+    """Write `count` stories and two files of predictions for them, and give the three paths.
 
-    Repeats are numbered, so that no system can reuse its work on them.
+    The stories are the corpus's train if it is here, or else the sample's. Repeats are numbered,
+    so that no system can reuse its work on them.
     """
     source = (
         paths.raw("train") if paths.raw("train").is_file() else TEMPLATE / SAMPLE / "train.json"
@@ -77,14 +76,18 @@ def write_inputs(folder: Path, count: int) -> tuple[Path, Path, Path]:
         str(i): row | {"precontext": f"{i // len(found)}. {row['precontext']}"}
         for i, row in enumerate(islice(cycle(found), count))
     }
-    stories, first, second = (folder / f"{count}{end}" for end in (".json", "a.jsonl", "b.jsonl"))
+    stories = folder / f"{count}.json"
+    first, second = folder / f"{count}a.jsonl", folder / f"{count}b.jsonl"
     write_json(stories, rows)
     for file, step in ((first, 7), (second, 11)):
-        write_text(file, format_predictions({i: 1 + int(i) * step % 41 / 10 for i in rows}))
+        # Each file steps through the 41 tenths from 1 to 5 in its own order.
+        ratings = {row_id: 1 + (int(row_id) * step % 41) / 10 for row_id in rows}
+        write_text(file, format_predictions(ratings))
     return stories, first, second
 
 
 def on_files(scratch: Path, model: Path, sizes: Sequence[str]) -> Iterator[Timing]:
+    """Time validating, rating with the packed `model`, scoring and comparing, at each size."""
     loaded = api.load(model)
     loaded.rate(write_inputs(scratch, 2)[0])  # its first call imports Great Expectations
     for size in sizes:
@@ -101,7 +104,7 @@ def on_files(scratch: Path, model: Path, sizes: Sequence[str]) -> Iterator[Timin
 
 
 def with_system(scratch: Path, name: str) -> Iterator[Timing]:
-    """A trained row of the workspace that this runs in."""
+    """Time rating one story with a trained system of the workspace that this runs in."""
     story, size = write_inputs(scratch, 1)[0], "one story"
     yield _command(f"rate, {name}", size, Path(), "ambistory", "rate", story, "--system", name)
     loaded = api.Workspace().load(name)
@@ -110,6 +113,7 @@ def with_system(scratch: Path, name: str) -> Iterator[Timing]:
 
 
 def first_nightly(workspace: Path) -> Timing:
+    """Start `ambistory serve` in a new workspace, and time its first nightly run."""
     log = workspace.with_suffix(".log")
     serve = ("ambistory", "serve", "--port", str(free_port()))
     with (
@@ -125,6 +129,7 @@ def first_nightly(workspace: Path) -> Timing:
 
 
 def measure_commands(system: str | None) -> Iterator[Timing]:
+    """Time every command in scratch workspaces, and rating with `system` if one is named."""
     with tempfile.TemporaryDirectory() as folder:
         scratch, size = Path(folder), "the sample"
         demo, night = scratch / "demo", scratch / "night"

@@ -8,15 +8,22 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 Json = dict[str, Any]
-# From a request's body and headers, to a status, headers and a body.
-Answer = Callable[[Json, Mapping[str, str]], tuple[int, Mapping[str, str], Json]]
+Response = tuple[int, Mapping[str, str], Json]  # a status, headers and a body
+Answer = Callable[[Json, Mapping[str, str]], Response]  # given a request's body and headers
 
 
 def completion(*tokens: Mapping[str, float], text: str | None = None) -> Json:
-    """Each token as its alternatives' log-probabilities, the chosen one first; or only a text."""
-    ranked = [[{"token": t, "logprob": chance} for t, chance in one.items()] for one in tokens]
-    content = [{**options[0], "top_logprobs": options} for options in ranked]
-    message = {"role": "assistant", "content": text or "".join(next(iter(t)) for t in tokens)}
+    """The body of a chat completion.
+
+    Each of `tokens` maps a token's alternatives to their log-probabilities, the chosen one first.
+    The reply is `text`, or else what the chosen tokens spell.
+    """
+    content, spelt = [], ""
+    for alternatives in tokens:
+        ranked = [{"token": token, "logprob": chance} for token, chance in alternatives.items()]
+        content.append({**ranked[0], "top_logprobs": ranked})
+        spelt += next(iter(alternatives))
+    message = {"role": "assistant", "content": text or spelt}
     return {
         "model": "stub",
         "choices": [{"message": message, "logprobs": {"content": content} if content else None}],
@@ -24,13 +31,16 @@ def completion(*tokens: Mapping[str, float], text: str | None = None) -> Json:
     }
 
 
-class Server(ThreadingHTTPServer):
-    request_queue_size = 256
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256  # an endpoint's greatest `concurrency`
 
 
 @contextmanager
 def chat_stub(answer: Answer) -> Iterator[str]:
-    """Its base URL."""
+    """Serve `answer` on a free port while the block runs, and give the base URL.
+
+    Each request calls it in a thread of its own, with the headers' names in lower case.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
@@ -46,7 +56,7 @@ def chat_stub(answer: Answer) -> Iterator[str]:
         def log_message(self, format: str, *args: object) -> None:
             pass
 
-    with Server(("127.0.0.1", 0), Handler) as server:
+    with _Server(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}/v1"

@@ -1,6 +1,7 @@
 import json
 import statistics
 import sys
+import threading
 from importlib.util import find_spec
 
 import pytest
@@ -8,7 +9,8 @@ import torch
 
 from stages.bench import workload
 from stages.bench.commands import on_files, write_inputs
-from stages.bench.concurrency import measure_requests
+from stages.bench.concurrency import measure_requests, time_requests
+from stages.bench.stub import chat_stub, completion
 from stages.bench.timing import paper_config, ratios
 from stages.bench.ways import OpenVino, Ours, Stock
 from stages.core.stories import Labelled
@@ -50,9 +52,37 @@ def test_openvino_does_the_same_job_without_its_telemetry(tmp_path):
     assert sys.modules["openvino_telemetry"] is None
 
 
-def test_requests_are_timed_at_both_limits():
-    found = measure_requests(delay=0)
-    assert found["concurrent_vs_serial"] == found["seconds_at_1"] / found["seconds_at_16"]
+@pytest.mark.parametrize("concurrency", [1, 16])
+def test_the_timed_requests_are_sent_so_many_at_a_time(concurrency):
+    together = threading.Barrier(concurrency, timeout=60)
+    in_flight, seen_at_once = [], []
+
+    def answer(body, headers):
+        question = body["messages"][0]["content"]
+        if question.startswith("row"):  # not the one that warms the client up
+            in_flight.append(question)
+            seen_at_once.append(len(in_flight))
+            together.wait()
+            in_flight.remove(question)
+        return 200, {}, completion({"4": 0.0})
+
+    with chat_stub(answer) as url:
+        time_requests(url, concurrency)
+    assert (len(seen_at_once), max(seen_at_once)) == (64, concurrency)
+
+
+def test_the_ratio_of_requests_by_hand(monkeypatch):
+    seconds = {1: 18.0, 16: 1.5}
+    monkeypatch.setattr(
+        "stages.bench.concurrency.time_requests", lambda url, concurrency: seconds[concurrency]
+    )
+    assert measure_requests() == {
+        "rows": 64,
+        "delay": 0.25,
+        "seconds_at_1": 18,
+        "seconds_at_16": 1.5,
+        "concurrent_vs_serial": 12,
+    }
 
 
 def test_commands_and_their_api_twins_are_timed_on_valid_files(tmp_path):
