@@ -17,12 +17,15 @@ from .corpus import corpus_file
 
 def require_same_rows(given: Corpus, test: Corpus) -> None:
     """The scorer sees only ids, so a rating under another story's id would go unnoticed."""
-    wanted, faults = {row["id"]: row for row in test.rows}, []
+    wanted = {row.id: row.story for row in test.rows}
+    faults = []
     for row in given.rows:
-        if (true := wanted.pop(row["id"], None)) is None:
-            faults.append(f"{row['place']}: the test set has no id {row['id']:.40}")
-        elif differing := [field for field in TEXT_FIELDS if row[field] != true[field]]:
-            faults.append(f"{row['place']}: its {differing[0]} is not that of test id {row['id']}")
+        true = wanted.pop(row.id, None)
+        if true is None:
+            faults.append(f"{row.place}: the test set has no id {row.id:.40}")
+        elif true != row.story:
+            field = next(f for f in TEXT_FIELDS if getattr(row.story, f) != getattr(true, f))
+            faults.append(f"{row.place}: its {field} is not that of test id {row.id}")
     if wanted:
         faults.insert(0, f"{len(wanted)} ids are missing: {first_few(list(wanted))}")
     if faults:
@@ -37,7 +40,7 @@ def main(arguments: Namespace) -> None:
     if arguments.test:
         require_same_rows(read_stories(arguments.test), test)
     ratings = Current(Path()).model(arguments.system).predict(test.stories)
-    predictions = format_predictions(by_id([row["id"] for row in test.rows], ratings))
+    predictions = format_predictions(by_id([row.id for row in test.rows], ratings))
     with staged(arguments.output) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(SUBMISSION, predictions, zipfile.ZIP_DEFLATED)
     print(arguments.output)

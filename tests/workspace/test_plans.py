@@ -64,7 +64,7 @@ def test_comments_docstrings_and_formatting_change_no_plan(copy, shipped):
         ("systems/ser.py", {"ser_bert", "ser_deberta", "ser_distilbert", "ser_distilbert_full"}),
         ("nn/loop.py", SYSTEMS - {"constant"}),
         ("artifacts.py", SYSTEMS),
-        ("results/intervals.py workspace/paths.py inputs/tags.py rating/model.py", set()),
+        ("results/intervals.py workspace/paths.py inputs/corpus.py rating/model.py", set()),
     ],
 )
 def test_what_an_edit_retrains(copy, shipped, file, expected):
