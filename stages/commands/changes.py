@@ -5,24 +5,13 @@ import re
 import sys
 from argparse import Namespace
 from contextlib import suppress
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Self
 
 from ..core.errors import UserError
 from ..core.files import digest, write_text
-from ..report.changes import (
-    UNTOUCHED,
-    changed_parameters,
-    changed_scores,
-    newly_carried,
-    parameter_diff,
-    sentence_of,
-)
-from ..report.leaderboard import notices
-from ..report.render import render
+from ..report.comparison import Comparison, Staleness
 from ..runs.plans import LIBRARIES
-from ..runs.remedies import Remedies, StaleResult, by_reasons
+from ..runs.remedies import Remedies
 from ..runs.results import Store
 from ..runs.status import Status
 from ..stats.splits import Split
@@ -63,73 +52,43 @@ def inherited_causes(base: Store) -> set[str]:
     return set()
 
 
-@dataclass(frozen=True)
-class Staleness:
-    """What is stale at the head of a comparison. The fields are keys of `--json`."""
-
-    stale: list[str]  # through this change
-    already_stale: list[str]
-    stale_long_runs: list[str]
-    stale_on_dev: list[str]  # an experiment on dev leaves test stale, but not its dev score
-    why_stale: list[StaleResult]
-
-    @classmethod
-    def of(cls, status: Status, base: Store) -> Self:
-        """A long run is listed apart, since no pull request can be asked to repeat it."""
-        causes, rows = causes_of(status), status.store.rows
-        inherited = inherited_causes(base) if causes else set()
-        long = [name for name in causes if name in rows and rows[name].kind == "long"]
-        causes = {name: found for name, found in causes.items() if name not in long}
-        new = [name for name in causes if causes[name] - inherited]
-        return cls(
-            stale=new,
-            already_stale=[name for name in causes if name not in new],
-            stale_long_runs=long,
-            stale_on_dev=[name for name, row in rows.items() if "dev" in status.stale_splits(row)],
-            why_stale=Remedies(status).stale_rows,
-        )
+def staleness_of(status: Status, base: Store) -> Staleness:
+    """What is stale now. A long run is listed apart: no pull request can be asked to repeat it."""
+    causes, rows = causes_of(status), status.store.rows
+    inherited = inherited_causes(base) if causes else set()
+    long = [name for name in causes if name in rows and rows[name].kind == "long"]
+    causes = {name: found for name, found in causes.items() if name not in long}
+    new = [name for name in causes if causes[name] - inherited]
+    return Staleness(
+        stale=new,
+        already_stale=[name for name in causes if name not in new],
+        stale_long_runs=long,
+        stale_on_dev=[name for name, row in rows.items() if "dev" in status.stale_splits(row)],
+        why_stale=Remedies(status).stale_rows,
+    )
 
 
 def main(arguments: Namespace) -> None:
+    """Print the comparison, and write it as reports/changes.html."""
     at_head, at_base = Snapshot(arguments.revision), Snapshot(arguments.base)
     fork = branching_point(Path(), arguments.base, at_head.commit or "HEAD")
     if fork and fork != at_base.commit:
         at_base = Snapshot(fork)
         at_base.label = f"{arguments.base} at the branching point"
     base, head = Store.of(at_base), Store.of(at_head)
-    changes = changed_scores(base, head, Split("dev") if paths.prepared("dev").is_file() else None)
     try:
         with checked_out(Path(), at_head.commit) as root:
-            staleness = Staleness.of(Status(root), base)
+            staleness = staleness_of(Status(root), base)
     except UserError as error:
         if not at_head.commit:
             raise
         raise UserError(f"at {at_head.commit[:7]}: {error}\n{TRACKED_ONLY}") from None
-    carried, has_base = newly_carried(base, head), bool(base.scored)
-    values: dict[str, Any] = {
-        "base": at_base.label,
-        "head": at_head.label,
-        "base_commit": at_base.commit,
-        "head_commit": at_head.commit,
-        "has_base": has_base,
-        **notices(head),
-        "parameters": changed_parameters(at_base, at_head) if has_base else [],
-        **asdict(staleness),
-        "carried_over": list(map(asdict, carried)),
-    }
-    shown = values | {
-        "changes": [change for change in changes if change.verdict != UNTOUCHED],
-        "untouched": [change.name for change in changes if change.verdict == UNTOUCHED],
-        "sentence": sentence_of(changes, has_base, carried),
-        "why_stale": by_reasons(staleness.why_stale),
-        "diff": parameter_diff(values["parameters"]),
-    }
-    markdown = render("changes.md", **shown)
-    write_text(paths.REPORTS / "changes.html", render("changes.html", **shown))
+    dev = Split("dev") if paths.prepared("dev").is_file() else None
+    comparison = Comparison(base, head, dev, staleness)
+    write_text(paths.REPORTS / "changes.html", comparison.page("changes.html"))
     if arguments.json:
-        values |= {"changes": [asdict(change) for change in changes], "markdown": markdown}
-        print(json.dumps(values, default=str))
+        print(json.dumps(comparison.as_json(), default=str))
     else:
-        print(markdown, end="")
+        print(comparison.page("changes.md"), end="")
     if arguments.check and staleness.stale:
         sys.exit("error: some results are stale: `ambistory status` says what mends them")

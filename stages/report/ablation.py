@@ -14,6 +14,8 @@ from ..stats.intervals import Estimate, Pairing, Spread
 from ..stats.splits import Split
 from .published import Published, published_for
 
+COLLAPSE = 0.1  # a published setting that lost this much to the reference has collapsed
+
 
 @dataclass(frozen=True)
 class SettingLine:
@@ -30,6 +32,13 @@ class SettingLine:
     accepted: list[str]  # what each run was made with, if it was kept although it differed
 
 
+class Collapse(NamedTuple):
+    """A setting that scored far below the reference in the paper."""
+
+    setting: SettingLine
+    outcome: str  # here: "recurs", "may recur" or "does not recur"
+
+
 @dataclass(frozen=True)
 class Ablation:
     """Runs that share their system, code, data, hardware and every setting that is not swept."""
@@ -42,7 +51,7 @@ class Ablation:
 
     @property
     def manifest(self) -> Manifest:
-        """Of the reference's first run."""
+        """What made the reference's first run."""
         return self.settings[0].manifest
 
     def named(self, verdict: str) -> list[str]:
@@ -55,13 +64,28 @@ class Ablation:
 
     @property
     def largest_difference(self) -> float | None:
-        """From the reference on dev, whatever its sign."""
+        """How far any setting is from the reference on dev, whatever the sign."""
         values = (setting.difference["dev"].value for setting in self.settings[1:])
         return max((abs(value) for value in values if value is not None), default=None)
 
     @property
+    def collapses(self) -> list[Collapse]:
+        """The settings that collapsed in the paper on dev, and whether they do here."""
+        found, reference = [], self.settings[0].published
+        for setting in self.settings[1:]:
+            ours, theirs = setting.difference["dev"], setting.published
+            if not (reference and reference.dev_combined and theirs and theirs.dev_combined):
+                continue
+            if theirs.dev_combined < reference.dev_combined - COLLAPSE and ours.low is not None:
+                outcome = "may recur" if ours.verdict == "within noise" else "recurs"
+                found.append(
+                    Collapse(setting, "does not recur" if ours.low > -COLLAPSE else outcome)
+                )
+        return found
+
+    @property
     def splits(self) -> list[str]:
-        """Those that any setting has scores on."""
+        """The splits that any setting has scores on."""
         return list(dict.fromkeys(split for setting in self.settings for split in setting.scores))
 
 

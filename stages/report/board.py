@@ -1,74 +1,81 @@
-"""The leaderboard as the report tells it: the best row, its lead, and the others by family."""
+"""The leaderboard's table: rows by family, each set against the top row."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from ..stats.intervals import Estimate
 from ..stats.splits import Split
 from .leaderboard import Entry
+from .matchups import Matchup, against_strongest
 
-# A group's title, and whose design it is.
+
+class Group(NamedTuple):
+    """A heading in the table, and whose design its rows are."""
+
+    title: str
+    whose: str = ""
+
+
 FAMILIES = {
-    "flan": ("flan", "ours"),
-    "prompted": ("Prompted language models", ""),
-    "rival": ("rival", "ours"),
-    "dynaord": ("DynaOrd", "Khan"),
-    "naive": ("Untrained similarity", "ZYC"),
-    "cce": ("Cross context embeddings", "ZYC"),
-    "dxa": ("Definition cross-attention", "ZYC"),
-    "ser": ("Synonym entity recognition", "ZYC"),
-    "constant": ("The floor", ""),
+    "flan": Group("flan", "ours"),
+    "prompted": Group("Prompted language models"),
+    "rival": Group("rival", "ours"),
+    "dynaord": Group("DynaOrd", "Khan"),
+    "naive": Group("Untrained similarity", "ZYC"),
+    "cce": Group("Cross context embeddings", "ZYC"),
+    "dxa": Group("Definition cross-attention", "ZYC"),
+    "ser": Group("Synonym entity recognition", "ZYC"),
+    "constant": Group("The floor"),
 }
-KINDS = {"combined": ("Ensembles", ""), "imported": ("Imported", "")}
-APART = ("Test only: ranked apart, and never chosen on", "")
+KINDS = {"combined": Group("Ensembles"), "imported": Group("Imported")}
+APART = Group("Test only: ranked apart, and never chosen on")
 
 
 @dataclass(frozen=True)
 class Line:
-    """A row on the board, with its calibrated row folded beneath it."""
+    """A row in the table. It has either a `title`, such as "top row", or `against_top`."""
 
     entry: Entry
-    behind: Estimate  # this less the best, on dev
-    calibrated: list["Line"]
+    title: str
+    against_top: Matchup | None
+    against_shipped: Matchup | None  # for a user's own row, unless that is `against_top` again
 
 
-@dataclass(frozen=True)
-class Board:
-    """The leaderboard's headline, and its lines in groups by family."""
-
-    best: Entry | None
-    runner_up: Entry | None  # the best that is not the same system again
-    lead: dict[str, Estimate]  # by split
-    groups: dict[tuple[str, str], list[Line]]
-    unfolded: list[Entry]  # those that have a line of their own
+def winner_of(entries: list[Entry]) -> Entry | None:
+    """The best row on dev, given the leaderboard's order. None if no row has a dev score."""
+    return next((entry for entry in entries if entry.dev_score is not None), None)
 
 
-def board_of(entries: list[Entry], splits: dict[str, Split]) -> Board:
-    """The board for entries that are in the leaderboard's order."""
-    names = {entry.name for entry in entries}
+def against_shipped(
+    entry: Entry, entries: list[Entry], splits: dict[str, Split], beside: Matchup | None
+) -> Matchup | None:
+    """A user's own row against the best that ships, unless `beside` is with a row that ships."""
+    if entry.ships or (beside and beside.other.ships):
+        return None
+    return against_strongest(entry, [other for other in entries if other.ships], splits)
 
-    def system_of(entry: Entry) -> str:
-        folded = entry.result.kind == "calibrated" and entry.result.uncalibrated.name in names
-        return entry.result.uncalibrated.name if folded else entry.name
 
-    def group_of(entry: Entry) -> tuple[str, str]:
-        family = entry.manifest.family if entry.manifest else entry.result.kind
-        known = KINDS.get(entry.result.kind) or FAMILIES.get(family, (family, "this workspace's"))
-        return known if entry.ranked else APART
+def _group_of(entry: Entry) -> Group:
+    if not entry.ranked:
+        return APART
+    kind = entry.result.uncalibrated.kind
+    family = entry.manifest.family if entry.manifest else kind
+    return KINDS.get(kind) or FAMILIES.get(family, Group(family, "this workspace's"))
 
-    scored = [e for e in entries if e.ranked and e.means["dev"]["combined"].value is not None]
-    best = scored[0] if scored else None
-    runner_up = next((e for e in scored if system_of(e) != system_of(scored[0])), None)
-    lead = {s: best.minus(runner_up, split) for s, split in splits.items() if best and runner_up}
 
-    def line_of(entry: Entry) -> Line:
-        behind = entry.minus(best, splits["dev"]) if best else Estimate(None)
-        folded = [
-            other for other in entries if other is not entry and system_of(other) == entry.name
-        ]
-        return Line(entry, behind, list(map(line_of, folded)))
+def _line_of(entry: Entry, entries: list[Entry], splits: dict[str, Split]) -> Line:
+    winner, title = winner_of(entries), ""
+    winning = [other for other in entries if winner and other.system == winner.system]
+    top = against_strongest(entry, winning if entry.is_calibrated else entries, splits)
+    if entry is winner:
+        title, top = "top row", None
+    elif top and top.other is entry:
+        title, top = "top row, calibrated" if entry.is_calibrated else "top uncalibrated", None
+    return Line(entry, title, top, against_shipped(entry, entries, splits, top))
 
-    unfolded = [entry for entry in entries if system_of(entry) == entry.name]
-    groups: dict[tuple[str, str], list[Line]] = {}
-    for entry in unfolded:
-        groups.setdefault(group_of(entry), []).append(line_of(entry))
-    return Board(best, runner_up, lead, groups, unfolded)
+
+def board_of(entries: list[Entry], splits: dict[str, Split]) -> dict[Group, list[Line]]:
+    """The table's lines under their headings. Like `entries`, it starts with the winner."""
+    groups: dict[Group, list[Line]] = {}
+    for entry in entries:
+        groups.setdefault(_group_of(entry), []).append(_line_of(entry, entries, splits))
+    return groups

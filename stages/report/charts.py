@@ -1,31 +1,49 @@
 """The figures. They show aggregates only, since a row's human rating must stay out of git."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike, NDArray
 
 from ..core.metrics import correct
 from ..core.stories import Label
 from ..runs.results import Cell
 from ..stats.intervals import Estimate
-from .drawing import BLUE, GREY, GRID, INK, NARROW, ORANGE, RED, add_key, panel, wrapped
+from .drawing import BLUE, GREY, GRID, INK, NARROW, ORANGE, RED, RIGHT, add_key, panel, wrapped
 
-GROUPS = {"positive": BLUE, "neutral": GREY, "negative": ORANGE}
+# The groups of rows that `stages.analyse` makes by their human mean, and its classes of words.
+GROUPS = {"positive": "4 or more", "neutral": "in between", "negative": "2 or less"}
+WORD_CLASSES = {
+    "NNP": "name",
+    "NN": "noun",
+    "VB": "verb",
+    "JJ": "adjective",
+    "RB": "adverb",
+    "PRP": "pronoun",
+    "DT": "determiner",
+    "IN": "preposition",
+    "CD": "number",
+    "W": "wh-word",
+}
 SPLITS = {"train": GREY, "dev": BLUE, "test": ORANGE}
 Points = tuple[Sequence[float], Sequence[float | None]]
 LETTER = 0.083  # inches, allowing for wide ones
+CORNER: dict[str, Any] = {"fontsize": 9, "ha": "right"}
 
 
-def _named_rows(names: Sequence[str], label: str, width: float) -> tuple[Figure, Any]:
+def _named_rows(
+    names: Sequence[str], label: str, width: float, right: float = RIGHT
+) -> tuple[Figure, Any]:
     """A panel with a line for each name, however long."""
     ticks = [wrapped(name, 19 if width == NARROW else 40) for name in names]
     lines = max(tick.count("\n") + 1 for tick in ticks)
     longest = max(len(line) for tick in ticks for line in tick.splitlines())
     size = (width, 0.85 + len(names) * (0.12 + 0.16 * lines))
-    figure, axes = panel("", "", size, left=0.15 + LETTER * longest)
+    figure, axes = panel("", "", size, left=0.15 + LETTER * longest, right=right)
     figure.supxlabel(label, fontsize=9, y=0.05 / size[1])
     axes.set_yticks(range(len(names)), ticks)
     axes.set_ylim(len(names) - 0.4, -0.6)
@@ -62,44 +80,37 @@ def intervals(
     return figure
 
 
-def cost(rows: Mapping[str, tuple[float, float]], width: float) -> Figure:
-    """Dev score against minutes of training, by name. Points are numbered: names collide."""
-    figure, axes = panel("estimated minutes of training", "dev combined", (width, 2.9))
-    minutes, scores = np.array(list(rows.values())).T
-    axes.plot(minutes, scores, "o", color=BLUE, markersize=5, label="numbered as in the key")
-    axes.set_xscale("log")
-    ticks = 10.0 ** np.arange(np.floor(np.log10(min(minutes))), np.ceil(np.log10(max(minutes))) + 1)
-    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.margins(0.1)
-    axes.grid(color=GRID)
-    axes.autoscale_view()
-    taken = list(axes.transData.transform(np.column_stack([minutes, scores])) * 72 / figure.dpi)
-    sides = [
-        (1 + ring) * np.array(side)
-        for ring in (0, 1)
-        for side in ((11, 0), (-11, 0), (0, 10), (0, -10))
-    ]
-    for number, (point, place) in enumerate(zip(rows.values(), list(taken), strict=True), 1):
-        # The first side that is clear of the points and numbers so far, or else the clearest.
-        offset = max(
-            sides, key=lambda side: min(10, *np.linalg.norm(taken - (place + side), axis=1))
-        )
-        taken.append(place + offset)
-        axes.annotate(
-            str(number), point, tuple(offset), textcoords="offset points", ha="center", va="center"
-        )
-    add_key(figure)
+class Cost(NamedTuple):
+    """A row's estimated minutes of training, and the dev score that they bought."""
+
+    name: str
+    minutes: float
+    score: float
+
+
+def cost(rows: Sequence[Cost], width: float) -> Figure:
+    """Dev scores from the longest training to the shortest. Each dot is on its own name's line."""
+    rows = sorted(rows, key=lambda row: -row.minutes)
+    figure, axes = _named_rows([row.name for row in rows], "combined score on dev", width, 0.62)
+    axes.plot([row.score for row in rows], range(len(rows)), "o", color=BLUE, markersize=5)
+    axes.grid(axis="y", color=GRID)
+    axes.margins(x=0.1)
+    minutes = [f"{row.minutes:.0f}" if row.minutes >= 10 else f"{row.minutes:.2g}" for row in rows]
+    right = axes.secondary_yaxis("right")
+    right.set_yticks(range(len(rows)), minutes)
+    right.spines["right"].set_visible(False)
+    figure.suptitle("estimated minutes", x=0.99, y=1 - 0.15 / figure.get_figheight(), **CORNER)
     return figure
 
 
-def curves(series: Mapping[str, Points], x: str, y: str, chosen: float) -> Figure:
-    """Two training curves, with a line at the epoch or step that was chosen."""
+def curves(series: Mapping[str, Points], x: str, y: str, chosen: float | None) -> Figure:
+    """Two training curves, with a line at the epoch or step that was chosen, if any was."""
     figure, axes = panel(x, y)
     for (name, (places, values)), colour in zip(series.items(), (GREY, BLUE), strict=True):
         marker = "o" if len(places) < 12 else ""
         axes.plot(places, np.array(values, float), color=colour, marker=marker, ms=4, label=name)
-    axes.axvline(chosen, color=ORANGE, linestyle=":", label="chosen")
+    if chosen is not None:
+        axes.axvline(chosen, color=ORANGE, linestyle=":", label="chosen")
     axes.set_xlim(left=0)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.yaxis.set_major_formatter("{x:.3g}")
@@ -141,17 +152,21 @@ def error_by_rating(predictions: Sequence[float], labels: Sequence[Label]) -> Fi
     return figure
 
 
-def agreement(predictions: Sequence[float], labels: Sequence[Label]) -> Figure:
-    """Rows that are and are not within one sd, as bubbles on a half-point grid."""
-    figure, axes = panel("human mean", "predicted")
+def _bubble_sizes(shares: ArrayLike) -> NDArray[np.float64]:
+    """Diameters in points. A few sizes, each drawn once and reused, keep the page small."""
+    return 1.5 * np.maximum(np.round(np.sqrt(2200 * np.asarray(shares)) / 1.5), 1)
+
+
+def right_and_wrong(predictions: Sequence[float], labels: Sequence[Label]) -> Figure:
+    """The rows that the task's accuracy counts as right and as wrong, on a half-point grid."""
+    figure, axes = panel("human mean", "predicted", (NARROW, 2.8), bottom=0.78)
     cells = (
         np.round(2 * np.column_stack([np.asarray(labels)[:, 0], np.clip(predictions, 1, 5)])) / 2
     )
     hits = correct(predictions, labels)
-    for mask, name, colour, shift in ((hits, "within", BLUE, -0.06), (~hits, "outside", RED, 0.06)):
+    for mask, name, colour, shift in ((hits, "right", BLUE, -0.06), (~hits, "wrong", RED, 0.06)):
         places, counts = np.unique(cells[mask], axis=0, return_counts=True)
-        # A few sizes, each drawn once and reused, keep the page small.
-        sizes = 1.5 * np.ceil(np.sqrt(2200 * counts / len(cells)) / 1.5)
+        sizes = _bubble_sizes(counts / len(cells))
         style: dict[str, Any] = {"color": colour, "alpha": 0.6, "mew": 0}
         for size in np.unique(sizes):
             x, y = places[sizes == size].T
@@ -160,6 +175,11 @@ def agreement(predictions: Sequence[float], labels: Sequence[Label]) -> Figure:
     axes.plot([1, 5], [1, 5], color=GREY, linewidth=0.7)
     axes.set(xlim=(0.6, 5.4), ylim=(0.6, 5.4), xticks=range(1, 6), yticks=range(1, 6))
     add_key(figure)
+    sizes_key = [
+        Line2D([], [], ls="", marker="o", ms=_bubble_sizes([share])[0], color=GREY, label=text)
+        for share, text in ((0.01, "1% of the rows"), (0.05, "5% of the rows"))
+    ]
+    figure.legend(handles=sizes_key, loc="lower center", ncols=2, borderaxespad=0.1)
     return figure
 
 
@@ -174,25 +194,31 @@ def errors_by_split(errors: Mapping[str, Sequence[float]]) -> Figure:
     return figure
 
 
+def _in_words(classes: Sequence[str]) -> list[str]:
+    return [WORD_CLASSES.get(name, name) for name in classes]
+
+
 def by_word_class(cells: Sequence[Cell], key: str, label: str) -> Figure:
     """One statistic of the analysis, named by `key`, for each part of speech in the story."""
-    figure, axes = panel("", label, left=0.8, bottom=0.52)
+    figure, axes = panel("", label, (NARROW, 3), left=0.8, bottom=0.85, top=0.5)
     classes = sorted({cell.context for cell in cells})
-    for k, (group, colour) in enumerate(GROUPS.items()):
+    for k, (group, colour) in enumerate(zip(GROUPS, (BLUE, GREY, ORANGE), strict=True)):
         found = {cell.context: getattr(cell, key) for cell in cells if cell.group == group}
         heights = np.array([found.get(name) for name in classes], dtype=float)
         places = np.arange(len(classes)) + (k - 1) * 0.22
-        axes.plot(places, heights, "o", color=colour, markersize=4, label=group)
-    axes.set_xticks(range(len(classes)), classes, rotation=90)
+        axes.plot(places, heights, "o", color=colour, markersize=4, label=GROUPS[group])
+    axes.set_xticks(range(len(classes)), _in_words(classes), rotation=90)
     axes.yaxis.set_major_formatter("{x:.3g}")
     axes.grid(axis="x", color=GRID)
-    add_key(figure)
+    add_key(figure, "rows whose human mean is")
     return figure
 
 
 def word_class_map(cells: Sequence[Cell], key: str, group: str) -> Figure:
-    """One group's heat map, on the colour scale of all three."""
-    figure, axes = panel("story word", "definition word", (NARROW, 3.4), left=0.74, bottom=0.72)
+    """A heat map of one statistic for one of `GROUPS`, on the colour scale of all three."""
+    figure, axes = panel(
+        "story word", "definition word", (NARROW, 3.6), left=1.1, bottom=1.05, right=0.1
+    )
     down, across = (
         sorted({getattr(cell, side) for cell in cells}) for side in ("definition", "context")
     )
@@ -206,8 +232,8 @@ def word_class_map(cells: Sequence[Cell], key: str, group: str) -> Figure:
         y, x = np.nonzero(shades == shade)
         axes.plot(x, y, "s", color=colour, ms=12, mew=0, label=f"≤{edges[shade]:.2g}")
     axes.set(xlim=(-0.6, len(across) - 0.4), ylim=(-0.6, len(down) - 0.4))
-    axes.set_xticks(range(len(across)), across, rotation=90)
-    axes.set_yticks(range(len(down)), down)
+    axes.set_xticks(range(len(across)), _in_words(across), rotation=90)
+    axes.set_yticks(range(len(down)), _in_words(down))
     figure.legend(
         loc="upper center",
         ncols=4,

@@ -40,7 +40,7 @@ STYLE: dict[Any, Any] = {
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Our style alone, so that a user's matplotlibrc changes no byte."""
+    """Draw within this: it has our style alone, so a user's matplotlibrc changes no byte."""
     with matplotlib.rc_context():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(STYLE)
@@ -53,26 +53,33 @@ def panel(
     size: tuple[float, float] = (NARROW, 2.5),
     left: float = 0.7,
     bottom: float = 0.48,
+    right: float = RIGHT,
+    top: float = 0.34,
 ) -> tuple[Figure, Axes]:
-    """With margins in inches, since working them out would take as long as drawing."""
+    """An empty chart with these axis labels.
+
+    Its size and margins are in inches, since working margins out would take as long as drawing.
+    """
     figure, (width, height) = Figure(size), size
-    box = (left / width, bottom / height, 1 - (left + RIGHT) / width, 1 - (bottom + 0.34) / height)
+    box = (left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height)
     axes = figure.add_axes(box)
     axes.set(xlabel=x, ylabel=y)
     axes.locator_params(nbins=4 if width == NARROW else 9)
     return figure, axes
 
 
-def add_key(figure: Figure) -> None:
-    figure.legend(loc="upper center", ncols=4, borderaxespad=0.1)
+def add_key(figure: Figure, title: str | None = None) -> None:
+    """Put a legend of everything that has a label above the chart."""
+    figure.legend(loc="upper center", ncols=4, borderaxespad=0.1, title=title)
 
 
 def wrapped(name: str, letters: int) -> str:
+    """A name broken into lines of at most this many letters."""
     return "\n".join(textwrap.wrap(name, letters))
 
 
 def as_svg(figure: Figure) -> str:
-    """Without what a page does not need: ids, white space, fonts and hundredths of a point."""
+    """A figure as SVG for a page, without ids, white space, fonts and hundredths of a point."""
     text = io.StringIO()
     figure.savefig(
         text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))

@@ -48,7 +48,8 @@ def _loss_weights(
     manifest: Manifest, starts: list[int], ends: list[int]
 ) -> dict[str, charts.Points]:
     series: dict[str, charts.Points] = {}
-    for name, key in (("α (CORAL)", "alpha"), ("β", "beta")):
+    regression = "Huber" if manifest.settings["loss"].get("regression") == "huber" else "MSE"
+    for name, key in (("α (CORAL)", "alpha"), (f"β ({regression})", "beta")):
         values = [getattr(epoch, key) for epoch in manifest.curves]
         if manifest.settings.get("schedule_by") == "epoch":  # they hold for a whole epoch
             held = np.column_stack([starts, ends]).ravel().tolist()
@@ -62,7 +63,7 @@ def _training_figures(manifest: Manifest, chosen_epoch: int) -> Iterator[Caption
     epochs = manifest.curves
     unit = "step" if epochs[0].step else "epoch"  # format 1 kept only each epoch's end
     ends = [epoch.step or epoch.epoch for epoch in epochs]
-    chosen, starts = ends[chosen_epoch - 1], [0, *ends[:-1]]
+    chosen, starts = ends[chosen_epoch - 1] if len(epochs) > 1 else None, [0, *ends[:-1]]
 
     def at_ends(key: str) -> charts.Points:
         return ends, [getattr(epoch, key) for epoch in epochs]
@@ -98,8 +99,9 @@ def system_figures(entry: Entry, splits: dict[str, Split]) -> Iterator[Captioned
     for split, predictions in predicted.items():
         labels = splits[split].labels
         errors[split] = [p - label.average for p, label in zip(predictions, labels, strict=True)]
-        caption = f"Within and outside one sd, {split}"
-        yield Captioned(f"within_sd_{split}", caption, charts.agreement(predictions, labels))
+        caption = f"Right and wrong by the task's accuracy, {split}"
+        figure = charts.right_and_wrong(predictions, labels)
+        yield Captioned(f"within_sd_{split}", caption, figure)
     if len(errors) > 1:
         yield Captioned("dev_against_test", "Dev against test", charts.errors_by_split(errors))
 
@@ -109,6 +111,7 @@ def system_figures(entry: Entry, splits: dict[str, Split]) -> Iterator[Captioned
             if cells[0].definition == "all":
                 yield Captioned(f"pos_{key}", caption, charts.by_word_class(cells, key, label))
                 continue
-            for group in charts.GROUPS:
+            for group, means in charts.GROUPS.items():
                 figure = charts.word_class_map(cells, key, group)
-                yield Captioned(f"pos_{key}_{group}", f"{caption}, {group} rows", figure)
+                where = f"where the human mean is {means}"
+                yield Captioned(f"pos_{key}_{group}", f"{caption}, {where}", figure)

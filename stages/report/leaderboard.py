@@ -1,7 +1,7 @@
 """Every row's scores with intervals, ordered by dev."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ from ..runs.results import Result, Store
 from ..stats.intervals import Estimate, Pairing, Spread
 from ..stats.scoring import Comparison, compare_runs
 from ..stats.splits import Split
+from . import descriptions
 from .published import Published, published_for
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class Entry:
 
     @property
     def name(self) -> str:
-        """The row's."""
+        """The row's name in params.yaml."""
         return self.result.name
 
     @property
@@ -39,14 +40,33 @@ class Entry:
         return self.result.uncalibrated.manifest
 
     @property
-    def _manifests(self) -> list[Manifest]:
-        return [source.manifest for source in self.result.with_sources() if source.manifest]
+    def system(self) -> str:
+        """The name that a row shares with its calibrated row."""
+        return self.result.uncalibrated.name
 
     @property
-    def accepted(self) -> dict[str, str]:
-        """What it or any row behind it was made with, if kept although a rehearsal differed."""
-        sources = self.result.with_sources()
-        return {source.name: source.accepted for source in sources if source.accepted}
+    def is_calibrated(self) -> bool:
+        """Whether its ratings, or any of its members', have been through a calibration."""
+        return descriptions.is_calibrated(self.result)
+
+    @property
+    def ships(self) -> bool:
+        """Whether it comes with ambistory, and so is not the user's own."""
+        return descriptions.ships(self.result)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know beside its scores, as short phrases."""
+        return descriptions.row_notes(self.result)
+
+    def combined(self, split: str) -> Estimate:
+        """Its combined score over its seeds. The value is None if it has none on this split."""
+        return self.means[split]["combined"] if split in self.means else Estimate(None)
+
+    @property
+    def dev_score(self) -> float | None:
+        """What it is ranked by. None if it has no dev predictions, or if they are constant."""
+        return self.combined("dev").value
 
     @property
     def ranked(self) -> bool:
@@ -54,7 +74,7 @@ class Entry:
         return "dev" in self.scores
 
     def minus(self, other: "Entry", split: Split) -> Estimate:
-        """The paired difference in the combined score."""
+        """This row's combined score less another's, paired. No value unless both have the split."""
         if not all(split.name in entry.by_seed for entry in (self, other)):
             return Estimate(None)
         return split.bootstrap.difference_over_seeds(
@@ -66,16 +86,6 @@ class Entry:
         return split.bootstrap.pairing(other.by_seed[split.name], self.by_seed[split.name])
 
     @property
-    def reads_other_rows(self) -> bool:
-        """Whether any model behind it reads the text of a story's other senses."""
-        return any(manifest.reads_other_rows for manifest in self._manifests)
-
-    @property
-    def outside_data(self) -> list[str]:
-        """What the models behind it were trained on, other than the corpus."""
-        return sorted({name for manifest in self._manifests for name in manifest.outside_data})
-
-    @property
     def seed_columns(self) -> dict[str, float | None]:
         """For a table: the number of seeds, and their mean and sd, on each split."""
         columns: dict[str, float | None] = {}
@@ -84,50 +94,26 @@ class Entry:
             columns |= {f"{split}_mean": found.mean, f"{split}_sd": found.sd}
         return columns
 
-    def _model_notes(self, manifest: Manifest) -> Iterator[str]:
-        if manifest.rated_by:
-            where = f"{manifest.model} at an endpoint, " if manifest.endpoint else ""
-            yield f"{where}prompted, by {manifest.rated_by}"
-        elif manifest.checkpoint and self.result.uncalibrated.kind == "long":
-            yield "a long run"
-        elif manifest.checkpoint:
-            yield f"{manifest.profile} profile{'' if manifest.profile == 'paper' else ', reduced'}"
-        if manifest.family == "constant":
-            yield f"the floor: always {manifest.rating}"
-
-    @property
-    def notes(self) -> list[str]:
-        """What a reader must know beside its scores."""
-        result, sources = self.result, list(self.result.with_sources())
-        notes = list(self._model_notes(self.manifest)) if self.manifest else []
-        if result.kind == "imported":
-            notes.append("imported")
-        if ensemble := result.uncalibrated.ensemble:
-            notes.append(" + ".join(f"{w:.2f} × {name}" for name, w in ensemble.weights.items()))
-        if self.reads_other_rows:
-            notes.append("uses other rows' text")
-        if self.outside_data:
-            notes.append(f"outside data: {' and '.join(self.outside_data)}")
-        if any(source.ensemble and source.ensemble.fitted for source in sources):
-            notes.append("weights fitted on dev, so dev is cross-validated")
-        if any(source.calibration for source in sources):
-            notes.append("map fitted on dev, so dev is cross-validated")
-        notes += [f"{name} was {made_with}" for name, made_with in self.accepted.items()]
-        return [*notes, result.note] if result.note else notes
-
 
 def notices(store: Store) -> dict[str, object]:
     """What every page says before anything else, for its template."""
     return {"sample": store.snapshot.is_sample, "accepted": store.accepted()}
 
 
-def _entry(result: Result, splits: dict[str, Split]) -> Entry:
-    found = {split: splits[split].ordered(rows) for split, rows in result.predictions.items()}
-    scores = {split: splits[split].bootstrap.scores(rows) for split, rows in found.items()}
-    by_seed = {split: splits[split].by_seed(result.by_seed(split)) for split in found}
+def scored_entry(
+    result: Result, by_seed: dict[str, dict[int, list[float]]], splits: dict[str, Split]
+) -> Entry:
+    """Score a row's ratings, which are by split and then by seed, in each split's order."""
+    own = {split: runs[result.seed] for split, runs in by_seed.items()}
+    scores = {split: splits[split].bootstrap.scores(rows) for split, rows in own.items()}
     means = {split: splits[split].bootstrap.mean_scores(runs) for split, runs in by_seed.items()}
     seeds = {s: splits[s].bootstrap.spread(runs) for s, runs in by_seed.items() if len(runs) > 1}
-    return Entry(result, found, scores, means, by_seed, seeds, published_for(result))
+    return Entry(result, own, scores, means, by_seed, seeds, published_for(result))
+
+
+def _entry(result: Result, splits: dict[str, Split]) -> Entry:
+    by_seed = {split: splits[split].by_seed(result.by_seed(split)) for split in result.predictions}
+    return scored_entry(result, by_seed, splits)
 
 
 def leaderboard(
@@ -137,8 +123,7 @@ def leaderboard(
     chosen = [row for name, row in store.scored.items() if names is None or name in names]
 
     def rank(entry: Entry) -> tuple[bool, float, str]:
-        split = "dev" if entry.ranked else "test"
-        combined = entry.means[split]["combined"].value
+        combined = entry.combined("dev" if entry.ranked else "test").value
         return not entry.ranked, math.inf if combined is None else -combined, entry.name
 
     return sorted((_entry(row, splits) for row in chosen), key=rank)

@@ -1,4 +1,4 @@
-"""The report, its summary and the story explorer."""
+"""The report, and its summary in Markdown."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,20 +6,21 @@ from functools import partial
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from ..runs.cost import Sizes, spent_minutes
+from ..runs.cost import OPERATIONS_PER_MINUTE, Sizes, spent_minutes
 from ..runs.results import Store
-from ..runs.status import Status
 from ..stats.splits import Split
 from ..workspace import paths
-from ..workspace.snapshot import Snapshot
 from . import charts
-from .ablation import ablations
+from .ablation import Ablation
 from .board import board_of
+from .descriptions import checkpoint_name, how_it_trained
 from .drawing import NARROW, WIDE, as_svg, styled
 from .figures import ablation_figure, overview, system_figures
+from .headline import headline_of
 from .leaderboard import Entry, notices
-from .published import HUMAN_SPEARMAN, LANDMARKS, departures
+from .published import CALIBRATED_GPT4O, HUMAN_SPEARMAN
 from .render import render
+from .reproductions import reproduction_of
 
 
 def both_widths(draw: Callable[[float], Figure | None]) -> dict[str, Markup]:
@@ -28,23 +29,26 @@ def both_widths(draw: Callable[[float], Figure | None]) -> dict[str, Markup]:
     return {name: Markup(as_svg(figure)) for name, figure in figures.items() if figure}
 
 
-def costs_of(entries: list[Entry], snapshot: Snapshot) -> dict[str, tuple[float, float]]:
-    """The estimated minutes of training and the dev score, of each row that has both."""
-    sizes, costs = Sizes.of(snapshot), {}
-    for entry in (entry for entry in entries if entry.ranked):
+def costs_of(entries: list[Entry], sizes: Sizes | None) -> list[charts.Cost]:
+    """What training took, for each row that trained here and has a dev score."""
+    costs = []
+    for entry in entries:
         minutes = spent_minutes(entry.result, sizes) if sizes else None
-        if minutes and (score := entry.means["dev"]["combined"].value) is not None:
-            costs[entry.name] = minutes, score
+        if minutes and entry.dev_score is not None:
+            costs.append(charts.Cost(entry.name, minutes, entry.dev_score))
     return costs
 
 
-def report_page(entries: list[Entry], status: Status, splits: dict[str, Split]) -> str:
-    """reports/index.html"""
-    snapshot, board = status.store.snapshot, board_of(entries, splits)
-    costs, ranked = costs_of(board.unfolded, snapshot), [e for e in board.unfolded if e.ranked]
-    left_out = [
-        name for name, row in status.store.rows.items() if "dev" in status.stale_splits(row)
-    ]
+def report_page(
+    entries: list[Entry],
+    store: Store,
+    splits: dict[str, Split],
+    ablations: list[Ablation],
+    left_out: list[str],
+) -> str:
+    """The text of reports/index.html. `left_out` names the rows that are too stale to show."""
+    snapshot, sizes = store.snapshot, Sizes.of(store.snapshot)
+    costs, ranked = costs_of(entries, sizes), [entry for entry in entries if entry.ranked]
 
     def figures(entry: Entry) -> list[tuple[str, Markup]]:
         return [
@@ -55,19 +59,22 @@ def report_page(entries: list[Entry], status: Status, splits: dict[str, Split]) 
         return render(
             "index.html",
             entries=entries,
-            board=board,
             splits=splits,
-            **notices(status.store),
-            landmarks=LANDMARKS,
+            **notices(store),
+            headline=headline_of(entries, splits),
             human_spearman=HUMAN_SPEARMAN,
+            gpt4o=CALIBRATED_GPT4O,
+            board=board_of(entries, splits),
+            checkpoint_name=checkpoint_name,
             overview=both_widths(partial(overview, ranked, list(splits))),
+            cost_chart=both_widths(partial(charts.cost, costs)) if costs else {},
+            gigaflops=round(OPERATIONS_PER_MINUTE / 60e9),
             long_runs=list(snapshot.params.get("long", {})),
             left_out=left_out,
-            departures=departures,
-            costs=costs,
-            cost_chart=both_widths(partial(charts.cost, costs)) if costs else {},
+            reproduction_of=reproduction_of,
+            how_it_trained=partial(how_it_trained, sizes=sizes),
             figures=figures,
-            ablations=ablations(status, splits),
+            ablations=ablations,
             ablation_chart=lambda table: both_widths(partial(ablation_figure, table)),
             validation=snapshot.validation,
             extras=snapshot.json(paths.SOURCES)["extra_train"],
@@ -78,26 +85,5 @@ def report_page(entries: list[Entry], status: Status, splits: dict[str, Split]) 
 
 
 def summary_page(entries: list[Entry], store: Store) -> str:
-    """reports/summary.md"""
+    """The text of reports/summary.md: the leaderboard alone, for GitHub to render."""
     return render("summary.md", entries=entries, **notices(store))
-
-
-def explorer_page(entries: list[Entry], store: Store, splits: dict[str, Split]) -> str:
-    """reports/explorer.html, which shows the stories and so stays out of git."""
-    rows = [
-        {
-            "split": name,
-            "id": split.ids[i],
-            **vars(story),
-            "choices": choices,
-            **split.labels[i]._asdict(),
-            "predictions": [
-                entry.predictions[name][i] if name in entry.predictions else None
-                for entry in entries
-            ],
-        }
-        for name, split in splits.items()
-        for i, (story, choices) in enumerate(zip(split.stories, split.choices(), strict=True))
-    ]
-    systems = [entry.name for entry in entries]
-    return render("explorer.html", rows=rows, systems=systems, **notices(store))

@@ -1,11 +1,14 @@
-"""Figures as the papers print them. None of these was measured here."""
+"""Other people's figures and settings, as they print them."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from ..core.manifest import CHECKPOINT, Manifest
 from ..core.params import leaves
 from ..runs.results import Result
+from ..stats.intervals import Estimate
+
+Standing = Literal["above", "reproduced", "below"]
 
 
 @dataclass(frozen=True)
@@ -51,14 +54,16 @@ DYNAORD = {
 
 @dataclass(frozen=True)
 class Landmark:
-    """Another system's combined score on test."""
+    """A system's combined score on test. One with no source was measured here."""
 
     name: str
     combined: float
-    source: str
+    source: str = ""
     link: str = ""
 
 
+# The best combined score on test of each paper that this project repeats.
+PAPERS = {"DynaOrd": DYNAORD[1.0, 0.7, 0.1, 0.4, "mse"].combined, "ZYC": ZYC["cce_mpnet"].combined}
 LANDMARKS = [
     Landmark(
         "Ten systems, mostly hosted LLMs; 2nd of 79",
@@ -73,10 +78,22 @@ LANDMARKS = [
         "https://github.com/Seronic2001/ambistory",
     ),
     Landmark("GPT-4o, the organisers' baseline", 0.756, "Zhou et al."),
-    Landmark("DynaOrd", round(DYNAORD[1.0, 0.7, 0.1, 0.4, "mse"].combined, 3), "Khan"),
-    Landmark("ZYC's best, CCE on MPNet", ZYC["cce_mpnet"].combined, "Zhou et al."),
+    Landmark("DynaOrd", PAPERS["DynaOrd"], "Khan"),
+    Landmark("ZYC's best, CCE on MPNet", PAPERS["ZYC"], "Zhou et al."),
 ]
 HUMAN_SPEARMAN = 0.834  # between annotators, by Gehring and Roth
+
+
+class Calibrated(NamedTuple):
+    """A combined score on test, before and after our calibration."""
+
+    before: float
+    after: float
+
+
+# Our scoring of the GPT-4o ratings that UAlberta published, which are not the organisers' run.
+# They may not be redistributed, so the report cannot score them; a test that has them does.
+CALIBRATED_GPT4O = Calibrated(0.718, 0.795)
 
 
 # The shipped long runs, with the paper's system that each one repeats.
@@ -138,6 +155,15 @@ SETTINGS = {
     "dxa": DXA_SETTINGS,
     "ser": ZYC_SETTINGS,
 }
+
+
+def standing(ours: Estimate, published: float) -> Standing | None:
+    """Where our score stands: "reproduced" if its interval holds the published one."""
+    if ours.low is None or ours.high is None:
+        return None
+    if published < ours.low:
+        return "above"
+    return "below" if published > ours.high else "reproduced"
 
 
 def departures(manifest: Manifest) -> dict[str, tuple[Any, Any]]:

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 
 
 def number(value: float | None, signed: bool = False, places: int = 3) -> str:
+    """A score as the pages print it: with a true minus sign, and a dash for None."""
     if value is None:
         return "–"
     # A small difference keeps its sign, or an interval that holds 0 would seem to lie above it.
@@ -25,6 +27,7 @@ def number(value: float | None, signed: bool = False, places: int = 3) -> str:
 
 
 def interval(estimate: Estimate, signed: bool = False) -> str:
+    """An estimate's interval, as in "0.790 to 0.859". Empty if it has none."""
     if estimate.low is None:
         return ""
     return f"{number(estimate.low, signed)} to {number(estimate.high, signed)}"
@@ -35,8 +38,13 @@ def plus_minus(seeds: Spread | None) -> str:
     return f" ± {number(seeds.sd)}" if seeds and seeds.sd is not None else ""
 
 
+def in_a_list(items: Sequence[str]) -> str:
+    """Items as a sentence has them: "a", "a and b", or "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
 def escape_markdown(value: object) -> str:
-    """Also `@`, which would notify someone, and an underscore unless it is inside a word."""
+    """A value as plain text on one line of Markdown, where no `@` notifies anyone."""
     text = " ".join(str(value).split())
     text = re.sub(r"[\\`*\[\]|~#$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
@@ -50,7 +58,7 @@ def fenced(text: str, language: str) -> Markup:
 
 
 def as_yaml(value: object) -> str:
-    """On one line, as it could be given to `dvc exp run -S`."""
+    """A value as YAML on one line, as it could be given to `dvc exp run -S`."""
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
     yaml.default_flow_style, yaml.width = True, 10**6
     yaml.dump([value], text)
@@ -58,10 +66,12 @@ def as_yaml(value: object) -> str:
 
 
 def escape_latex(value: object) -> str:
+    """A value as plain text in LaTeX."""
     return "".join(LATEX.get(character, character) for character in str(value))
 
 
 def render(template: str, **values: Any) -> str:
+    """Fill a file of templates/. Its suffix says how the values are escaped."""
     escape = {".md": escape_markdown, ".tex": escape_latex}.get(Path(template).suffix)
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
@@ -76,7 +86,7 @@ def render(template: str, **values: Any) -> str:
         "number": number,
         "interval": interval,
         "plus_minus": plus_minus,
-        "yaml": as_yaml,
+        "in_a_list": in_a_list,
         "fenced": fenced,
     }
     return environment.get_template(template).render(**values)

@@ -11,6 +11,7 @@ from ..core.spreadsheets import delimited
 from ..stats.intervals import Estimate, Pairing, Spread, holm
 from ..stats.splits import Split
 from .ablation import Ablation
+from .descriptions import accepted_sources, outside_data, reads_other_rows
 from .leaderboard import Entry
 from .render import escape_latex, number, render
 
@@ -62,8 +63,8 @@ def _interval(found: Estimate, signed: bool = False) -> Markup:
 
 
 def _marked_name(entry: Entry) -> Markup:
-    marks = r"\dagger" if entry.outside_data else ""
-    marks += r"\ddagger" if entry.reads_other_rows else ""
+    marks = r"\dagger" if outside_data(entry.result) else ""
+    marks += r"\ddagger" if reads_other_rows(entry.result) else ""
     return _name(entry.name) + Markup(f"$^{{{marks}}}$" if marks else "")
 
 
@@ -80,11 +81,11 @@ def _footnotes(entries: Sequence[Entry], baseline: Entry | None, tests: Tests) -
     for entry in entries:
         if seeds := next(iter(entry.seeds.values()), None):
             notes.append(f"{entry.name}: the mean ± sd of {len(seeds.seeds)} seeds.")
-    if outside := {name for entry in entries for name in entry.outside_data}:
+    if outside := {name for entry in entries for name in outside_data(entry.result)}:
         notes.append(f"† Uses outside data ({', '.join(sorted(outside))}).")
-    if any(entry.reads_other_rows for entry in entries):
+    if any(reads_other_rows(entry.result) for entry in entries):
         notes.append("‡ Uses other rows' text.")
-    accepted = {name: text for entry in entries for name, text in entry.accepted.items()}
+    accepted = {name: text for e in entries for name, text in accepted_sources(e.result).items()}
     notes += [f"{name} was {made_with}." for name, made_with in accepted.items()]
     if baseline:
         by_scope: dict[str, dict[str, None]] = defaultdict(dict)

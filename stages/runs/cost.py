@@ -61,6 +61,18 @@ def _rows_seen(training: Params, epochs: int, rows: int, rows_each: int) -> int:
     return epochs * min(rows, (training["max_steps"] or rows) * step)
 
 
+def _training_rows_seen(settings: Params, epochs: int, sizes: Sizes) -> int:
+    rows_each = 2 if "use_rivals" in settings else 1
+    return _rows_seen(settings["training"], epochs, sizes.train, rows_each)
+
+
+def epoch_share(settings: Params, sizes: Sizes) -> float:
+    """The share of the training rows that one epoch sees: below 1 if `max_steps` cuts it short."""
+    if "accumulation" not in settings.get("training", ()):
+        return 1
+    return _training_rows_seen(settings, 1, sizes) / sizes.train
+
+
 @dataclass(frozen=True)
 class Work:
     """What decides a run's arithmetic. Whatever is None is taken from the settings."""
@@ -97,7 +109,7 @@ class Work:
         frozen = encoder.get("frozen_layers", 0) / encoder.get("layers", 1)
         each = 4 if "frozen_layers" in encoder else 6
         epochs = self.epochs or training["epochs"]
-        seen = _rows_seen(training, epochs, sizes.train, 2 if "use_rivals" in settings else 1)
+        seen = _training_rows_seen(settings, epochs, sizes)
         if self.pretraining_epochs:
             seen += _rows_seen(settings["pretraining"], self.pretraining_epochs, sizes.pairs, 1)
         passes = 2 * frozen * (sizes.train + sizes.dev)

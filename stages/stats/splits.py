@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.errors import UserError
 from ..core.metrics import Scores, score
@@ -52,21 +53,28 @@ class Split:
     def by_seed(self, runs: Mapping[int, dict[str, float]]) -> dict[int, list[float]]:
         return {seed: self.ordered(predictions) for seed, predictions in runs.items()}
 
+    @cached_property
+    def masks(self) -> dict[str, dict[str, NDArray[np.bool_]]]:
+        """The rows of each named slice: by `ending`, and by the annotators' `agreement`."""
+        ending = np.array([bool(story.ending) for story in self.stories])
+        sd = np.asarray(self.labels)[:, 1]
+        return {
+            "ending": {"with an ending": ending, "no ending": ~ending},
+            "agreement": {
+                "agreed (sd below 0.6)": sd < 0.6,
+                "mixed (sd 0.6 to 1.2)": (sd >= 0.6) & (sd < 1.2),
+                "divided (sd from 1.2)": sd >= 1.2,
+            },
+        }
+
     def slices(self, runs: BySeed) -> dict[str, Scores | None]:
         """Mean scores with and without an ending, and by how far the annotators agreed."""
         labels = np.asarray(self.labels)
-        ending, sd = np.array([bool(story.ending) for story in self.stories]), labels[:, 1]
-        masks = {
-            "with an ending": ending,
-            "no ending": ~ending,
-            "agreed (sd below 0.6)": sd < 0.6,
-            "mixed (sd 0.6 to 1.2)": (sd >= 0.6) & (sd < 1.2),
-            "divided (sd from 1.2)": sd >= 1.2,
-        }
         return {
             name: _mean([score(np.asarray(run)[mask], labels[mask]) for run in runs.values()])
             if mask.any()
             else None
+            for masks in self.masks.values()
             for name, mask in masks.items()
         }
 
