@@ -95,7 +95,7 @@ def cost(rows: Sequence[Cost], width: float) -> Figure:
     axes.plot([row.score for row in rows], range(len(rows)), "o", color=BLUE, markersize=5)
     axes.grid(axis="y", color=GRID)
     axes.margins(x=0.1)
-    minutes = [f"{row.minutes:.0f}" if row.minutes >= 10 else f"{row.minutes:.2g}" for row in rows]
+    minutes = [f"{row.minutes:.0f}" if row.minutes >= 10 else f"{row.minutes:.1f}" for row in rows]
     right = axes.secondary_yaxis("right")
     right.set_yticks(range(len(rows)), minutes)
     right.spines["right"].set_visible(False)

@@ -72,7 +72,7 @@ LANDMARKS = [
         "https://github.com/UAlberta-NLP/SemEval2026-WSP",
     ),
     Landmark(
-        "Qwen2.5-32B with three DeBERTas",
+        "Qwen2.5-32B with three DeBERTas, calibrated",
         0.855,
         "Seronic2001",
         "https://github.com/Seronic2001/ambistory",

@@ -4,18 +4,23 @@ from dataclasses import dataclass
 
 from ..core.manifest import Manifest
 from ..core.params import leaves
+from ..stats.intervals import Estimate
 from .leaderboard import Entry
 from .published import Standing, departures, standing
 from .render import as_yaml
 
+ROUNDING = 0.005  # most published scores have two decimals
 TITLES = {"dynaord": "Khan's DynaOrd", "dxa": "ZYC's DXA", "ser": "ZYC's SER", "cce": "ZYC's CCE"}
 
 # Where our code departs from a paper or fills a gap in it. docs/papers.md gives the reasons.
-ZYC_READINGS = ["Padding reaches no prediction: the paper pads every input to a fixed length."]
+ZYC_READINGS = [
+    "Padding reaches no prediction: the paper pads its inputs to a fixed length.",
+    "The epoch is chosen by the harmonic mean of ρ and accuracy on dev: the paper gives no rule.",
+]
 THAWING = "Layers thaw by optimiser steps: the paper gives no schedule."
 READINGS = {
     "dynaord": [
-        "The input has no sense tags, as the corpus has none.",
+        "The input has no sense tags, as the corpus has none, and no empty field.",
         "A long input loses precontext and then ending, and is not cut from the end.",
         "The loss weights move by epoch / (epochs − 1), not e / T, so that both ends are used.",
         "The four biases start at +1 and fall to −1: the paper gives the range and no order.",
@@ -49,8 +54,13 @@ class Reproduction:
     title: str  # of the paper's system
     published: dict[str, float]  # its combined score, on each split that the paper gives
     standings: dict[str, Standing | None]  # ours beside those; None without an interval
+    close_calls: list[str]  # the splits where the paper's rounding could change the standing
     settings: list[str]  # that differ from the paper's, or that the paper leaves open
     readings: list[str]  # how the code differs
+
+
+def _is_close_call(ours: Estimate, published: float) -> bool:
+    return any(end is not None and abs(end - published) < ROUNDING for end in (ours.low, ours.high))
 
 
 def _settings(manifest: Manifest) -> list[str]:
@@ -79,6 +89,7 @@ def reproduction_of(entry: Entry) -> Reproduction | None:
         title=TITLES.get(entry.manifest.family, entry.manifest.family),
         published=published,
         standings={split: standing(entry.combined(split), x) for split, x in published.items()},
+        close_calls=[s for s, x in published.items() if _is_close_call(entry.combined(s), x)],
         settings=_settings(entry.manifest),
         readings=_readings(entry.manifest),
     )
