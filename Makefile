@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
+PYTEST := "$(BIN)/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo repro update paper test test-install install
+.PHONY: demo repro update paper lint check test test-install install
 
 demo: install
 	rm -rf .ambistory/demo
@@ -20,12 +21,17 @@ paper: install
 	@"$(BIN)/python" -m stages.nn.devices
 	"$(BIN)/dvc" exp run --name "paper-$$(date +%Y%m%d-%H%M%S)" -S profile=paper
 
-test: .venv/dev-installed
+lint: .venv/dev-installed
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
-	"$(BIN)/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+check: lint
+	$(PYTEST) -m "not slow and not install"
+
+test: lint
+	$(PYTEST)
 
 test-install: .venv/dev-installed
 	"$(BIN)/pytest" -m install
@@ -37,8 +43,10 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	"$(BIN)/python" -m pip install --constraint constraints.txt --editable .
+	"$(BIN)/python" -m stages.workspace.git
 	touch $@
 
 .venv/dev-installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	"$(BIN)/python" -m pip install --constraint constraints.txt --editable ".[dev]"
+	"$(BIN)/python" -m stages.workspace.git
 	touch $@ .venv/installed

@@ -25,7 +25,7 @@ settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     """The longest files first, so that the workers finish together."""
-    slow = ("verify", "flows", "commands", "workspace", "tests")
+    slow = ("verify", "flows", "commands", "runs", "workspace", "tests")
     items.sort(key=lambda item: (*slow, item.path.parent.name).index(item.path.parent.name))
 
 
@@ -97,7 +97,7 @@ def scratch(tmp_path, monkeypatch):
     return tmp_path
 
 
-# Copy any of these four before changing it.
+# Copy any of these five before changing it.
 @pytest.fixture(scope="session")
 def blank(tmp_path_factory, tiny):
     """A workspace with a tiny DynaOrd, in which nothing has run."""
@@ -118,6 +118,21 @@ def quick_blank(tmp_path_factory):
 @pytest.fixture(scope="session")
 def quick_finished(tmp_path_factory, quick_blank):
     return reproduced(tmp_path_factory, "quick_finished", quick_blank)
+
+
+@pytest.fixture(scope="session")
+def every_kind(tmp_path_factory, quick_finished):
+    """With further seeds, a long run and the sweep's runs, one of which is loud."""
+
+    def build(folder):
+        workspace = quick_finished.copy(folder)
+        workspace.set(long={"slow": {"extends": "noisy"}}, **{"systems.noisy.seeds": [42, 43]})
+        workspace.commit()
+        for command in ("long", "sweep", "update"):
+            workspace.run("ambistory", command)
+        workspace.commit()
+
+    return Workspace(built_once(tmp_path_factory, "every_kind", build))
 
 
 @pytest.fixture

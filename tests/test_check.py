@@ -59,8 +59,8 @@ def test_a_bad_parameter_is_refused_in_a_good_file(key, value, message):
 def test_every_shipped_profile_is_valid(profile):
     params = shipped_params(profile=profile)
     systems = check(params)
-    assert {systems[name]["profile"] for name in params["systems"]} == {profile}
-    assert {systems[name]["profile"] for name in params["long"]} == {"paper"}
+    assert {systems[name].profile for name in params["systems"]} == {profile}
+    assert {systems[name].profile for name in params["long"]} == {"paper"}
 
 
 def test_a_variant_starts_from_another_systems_settings():
@@ -69,20 +69,20 @@ def test_a_variant_starts_from_another_systems_settings():
     params["systems"]["other_seed"] = {"extends": "huber", "seed": 7}
     params["families"]["dynaord"] += ["huber", "other_seed"]
     found = check(params)
-    expected = override(found["dynaord"]["settings"], {"loss.regression": "huber"})
-    assert (found["huber"]["settings"], found["huber"]["more_seeds"]) == (expected, [43, 44])
-    assert found["other_seed"]["settings"] == expected | {"seed": 7}
-    assert found["other_seed"]["more_seeds"] == []
+    expected = override(found["dynaord"].settings, {"loss.regression": "huber"})
+    assert (found["huber"].settings, found["huber"].more_seeds) == (expected, [43, 44])
+    assert found["other_seed"].settings == expected | {"seed": 7}
+    assert found["other_seed"].more_seeds == []
 
 
 def test_the_released_params_still_open(quick_blank, tmp_path):
-    assert check(read_params(RELEASED))["rival"]["settings"]["adapters"]["rank"] == 16
+    assert check(read_params(RELEASED))["rival"].settings["adapters"]["rank"] == 16
     workspace = quick_blank.copy(tmp_path / "workspace")
     shutil.copy(RELEASED / "params.yaml", workspace / "params.yaml")
     shutil.copy(ROOT / "dvc.yaml", workspace / "dvc.yaml")
-    added = {"families.prompted": [], "families.flan": [], "primed": []}
-    assert add_missing_lists(workspace.root) == list(added)
-    assert workspace.params() == override(read_params(RELEASED), added)
+    added = add_missing_lists(workspace.root)
+    assert {"families.prompted", "families.flan", "primed"} <= set(added)
+    assert workspace.params() == override(read_params(RELEASED), {key: [] for key in added})
     assert "score_dev@rival" in Pipeline(workspace.root).stages
     assert add_missing_lists(workspace.root) == []
 

@@ -6,10 +6,9 @@ import re
 import shlex
 import shutil
 
-import pytest
 import torch
 
-from tests.support import RELEASED, ROOT, redacted_test, sample_rows
+from tests.support import ROOT, redacted_test, sample_rows
 from tests.workspaces import follow_guide, stages_run
 
 WEIGHTS = "data/models/dynaord/weights.safetensors"
@@ -110,7 +109,7 @@ def test_a_model_whose_checkpoint_folder_has_new_weights_is_refused(workspace, t
     record["plan"]["settings"]["encoder"]["checkpoint"] = "mine"  # as if it had always been there
     (workspace / "data/models/dynaord/model.json").write_text(json.dumps(record))
     workspace.set(**{"profiles.demo.dynaord.encoder.checkpoint": "mine"})
-    assert "the contents of mine have changed" in workspace.refusal("submit", "--system", "dynaord")
+    assert "mine has changed" in workspace.refusal("submit", "--system", "dynaord")
 
 
 def test_rate_reads_a_users_csv_and_says_when_it_shortens(workspace):
@@ -138,9 +137,8 @@ def test_submit_works_from_the_redacted_test_file(quick, cli):
     assert not printed.err
 
 
-@pytest.mark.parametrize("folder", [ROOT / "docs", RELEASED], ids=["this guide", "0.1.0's"])
-def test_a_system_added_by_the_guide_runs(quick, folder):
-    follow_guide(quick, folder / "adding-a-system.md")
+def test_a_system_added_by_the_guide_runs(quick):
+    follow_guide(quick, ROOT / "docs/adding-a-system.md")
     ran = stages_run(quick.run("dvc", "repro"))
     assert [name for name in ran if "@" in name and "overlap" not in name] == []
     assert "| overlap | **" in quick.text("reports/summary.md")

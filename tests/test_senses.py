@@ -16,7 +16,7 @@ from stages.senses import as_rows, check_contests, read_own
 from stages.systems.store import system_class
 from tests.services import serving
 from tests.support import SAMPLE, shipped_params
-from tests.workspaces import stages_run
+from tests.workspaces import stages_run, status
 
 SENSES = SAMPLE / "senses"
 PHASE = {"contests": 8, "training": {"epochs": 1, "batch_size": 4, "learning_rate": 1e-3}}
@@ -172,7 +172,14 @@ def test_any_lora_system_can_ask_for_it_and_seeds_and_losses_reuse_it(workspace)
     assert weights.read_bytes() != plain
     assert "outside data: SemCor and WordNet" in workspace.text("reports/index.html")
     workspace.commit()
-    assert not stale_stages(workspace.root, "HEAD")
+    assert status(workspace) == {}
+
+    trained = weights.read_bytes()
+    weights.write_bytes((workspace / "data/starts/dynaord/primed/weights.safetensors").read_bytes())
+    for command in (["submit"], ["pack", "out"]):
+        said = workspace.refusal(*command, "--system", "dynaord")
+        assert "data/models/dynaord is not the one that was recorded" in said
+    weights.write_bytes(trained)
 
     variant = {"extends": "dynaord", "seed": 7, "loss": {"alpha_T": 0.5}}
     names = ["dynaord", "other"]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from stages.workspace.pipeline import COSTLY_STAGES
 from tests.support import ROOT, missing, override
 
 
@@ -93,6 +94,17 @@ def stages_run(done):
     lines = done.stdout.splitlines()
     names = [line.split("'")[1] for line in lines if line.startswith("Running stage")]
     return [name for name in names if name != "check"]
+
+
+def costly(done):
+    """Those of the stages run that train or predict."""
+    return [name for name in stages_run(done) if name.startswith(COSTLY_STAGES)]
+
+
+def status(workspace):
+    """What `ambistory status` lists, by name."""
+    listed = json.loads(workspace.run("ambistory", "status", "--json").stdout)
+    return {result["name"]: result for result in listed}
 
 
 def follow_guide(workspace, guide):

@@ -51,7 +51,7 @@ def _inputs(pipeline: Pipeline, stages: list[str], run: Run, plans: Plans) -> di
     for path in pipeline.outside_inputs(costly):
         if path.parent == paths.PLANS / run.system:
             plan = paths.plan(run.key, path.stem).as_posix()
-            inputs[plan] = plans.hash_of(plan)
+            inputs[plan] = dvc_hash(plans.texts[plan].encode())
         else:
             inputs[path.as_posix()] = pipeline.hash_of(path)
     return with_own_data(inputs, pipeline, run, plans) if inputs else {}
@@ -67,7 +67,7 @@ def with_own_data(
     kept = {
         path: was for path, was in inputs.items() if path == test or not pipeline.makers_of(path)
     }
-    return kept | {plan: plans.hash_of(plan)}
+    return kept | {plan: dvc_hash(plans.texts[plan].encode())}
 
 
 def lock_of(

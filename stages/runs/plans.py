@@ -21,7 +21,6 @@ from ..workspace import paths
 from ..workspace.code import Code
 from ..workspace.groups import read_stages, require_groups
 from ..workspace.memo import remembered, remembered_hash
-from ..workspace.pipeline import dvc_hash
 from ..workspace.settings import Data, read_params, read_settings
 from .evidence import kept_plans
 from .rows import check_rows
@@ -250,10 +249,6 @@ class Plans:
         folder = f"{(paths.PLANS / key).as_posix()}/"
         own = {path: text for path, text in self.texts.items() if path.startswith(folder)}
         return {Path(path).stem: json.loads(text) for path, text in own.items()}
-
-    def hash_of(self, path: str) -> str:
-        """DVC's hash of one plan's file."""
-        return dvc_hash(self.texts[path].encode())
 
     def training(self, key: str) -> Plan:
         """A run's plan to train."""

@@ -186,7 +186,7 @@ class Status:
         if found.kind == "stage":
             return Reason(Cause.PIPELINE, f"the stage {found.subject} has changed")
         if not found.recorded:
-            return Reason(Cause.PIPELINE, f"dvc.lock has no hash of {found.subject}")
+            return Reason(Cause.PIPELINE, f"{found.subject} is new to dvc.yaml")
         if found.kind == "output":
             if path.is_relative_to(paths.REPORTS):
                 return altered_output(self.root, found.subject, found.recorded, not found.now)

@@ -72,6 +72,26 @@ def test_other_weights_under_a_model_are_refused_and_other_precision_is_not(pack
         ambistory.load(folder)
 
 
+def test_a_pack_whose_weights_were_swapped_is_refused(packed, tmp_path):
+    for pack, member in ((packed[0], "dynaord"), (RELEASED / "0.2.0/pack", "rival")):
+        folder = shutil.copytree(pack, tmp_path / member)
+        other = RELEASED / "models" / member / "weights.safetensors"
+        shutil.copyfile(other, folder / "members" / member / "weights.safetensors")
+        with pytest.raises(ambistory.UserError, match=r"weights\.safetensors is not what was"):
+            ambistory.load(folder)
+
+
+@pytest.mark.parametrize("place", ["../elsewhere", "elsewhere", "absolute"])
+def test_a_packs_checkpoint_cannot_lie_outside_it(packed, tmp_path, place):
+    folder = shutil.copytree(packed[0], tmp_path / "pack")
+    (checkpoint,) = folder.glob("checkpoints/*")
+    outside = checkpoint.rename(tmp_path / "elsewhere")
+    name = str(outside) if place == "absolute" else place
+    Workspace(folder).edit("members/dynaord/model.json", f"checkpoints/{checkpoint.name}", name)
+    with pytest.raises(ambistory.UserError, match="outside its folder"):
+        ambistory.load(folder)
+
+
 def test_no_code_in_a_folder_is_run(packed, tmp_path):
     folder = shutil.copytree(packed[0], tmp_path / "pack")
     (checkpoint,) = folder.glob("checkpoints/*")
@@ -99,6 +119,17 @@ def test_a_format_1_model_gives_the_ratings_that_it_gave(name, scratch, cli, req
     assert json.loads((folder / "model.json").read_text())["format_version"] == 1
     assert ambistory.load(folder).rate(dev) == expected
     assert ratings_in(cli("rate", dev, "--model", folder).out) == expected
+
+
+def test_format_2_models_and_packs_give_the_ratings_that_they_gave(scratch, wordnet):
+    old = Workspace(shutil.copytree(RELEASED / "0.2.0/workspace", scratch / "old"))
+    shutil.copytree(RELEASED / "tiny", old / "tiny")
+    folders = {folder.name: folder for folder in (old / "data/models").iterdir()}
+    assert len(folders) == 9
+    for name, folder in (folders | {"best_calibrated": RELEASED / "0.2.0/pack"}).items():
+        assert json.loads((folder / "model.json").read_text())["format_version"] == 2
+        expected = ratings_in(old.text(f"reports/predictions/{name}/test.jsonl"))
+        assert ambistory.load(folder).rate(TEST) == pytest.approx(expected, abs=1e-3), name
 
 
 def test_a_hub_name_is_loaded_from_the_hubs_cache(tmp_path):

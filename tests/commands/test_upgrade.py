@@ -53,7 +53,7 @@ def test_a_setting_a_family_and_a_model_survive(old):
     assert old.run(*rate, "overlap").stdout == overlap
     assert "train_overlap@overlap" in stages_run(old.run("dvc", "repro", "score_test@overlap"))
     assert old.text("reports/predictions/overlap/dev.jsonl") == overlap
-    assert old.json("reports/runs/overlap/run.json")["format_version"] == 2
+    assert old.json("reports/runs/overlap/run.json")["format_version"] == 3
     old.commit()
     assert "already at" in old.run("ambistory", "upgrade").stdout
 

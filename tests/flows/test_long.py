@@ -7,10 +7,12 @@ import ambistory
 import pytest
 
 from flows.long import make_ordinary
-from stages import report
+from stages.report import __main__ as report
+from stages.runs.run import resolve
+from stages.systems.store import system_class
 from stages.workspace.settings import editing_params, read_params
-from tests.support import ROOT, departures_of
-from tests.workspaces import stages_run
+from tests.support import ROOT, departures_of, ratings_in
+from tests.workspaces import costly, stages_run, status
 
 
 def test_the_shipped_long_runs_depart_from_their_papers_only_where_they_must():
@@ -24,12 +26,10 @@ def test_the_shipped_long_runs_depart_from_their_papers_only_where_they_must():
 
 @pytest.mark.parametrize(("parent", "primed"), [("flan", True), ("flan_alone", False)])
 def test_a_long_run_has_a_first_phase_only_if_its_settings_do(tmp_path, parent, primed):
-    for name in ("params.yaml", "dvc.yaml"):
-        shutil.copy(ROOT / name, tmp_path)
-    shutil.copytree(ROOT / "stages", tmp_path / "stages")
+    shutil.copy(ROOT / "params.yaml", tmp_path)
     with editing_params(tmp_path) as params:
         params["long"]["slow"] = {"extends": parent}
-    make_ordinary(tmp_path, "slow")
+    make_ordinary(tmp_path, resolve(read_params(tmp_path), "slow", system_class))
     params = read_params(tmp_path)
     assert ("slow" in params["primed"]) == primed
     assert "slow" in params["families"]["flan"]
@@ -63,7 +63,7 @@ def test_a_long_run_is_a_row_that_only_its_command_trains(quick, tmp_path):
     assert "so left out:</b> slow" in clone.text("reports/index.html")
     changed = json.loads(clone.run("ambistory", "changes", "--check", "--json").stdout)
     assert (changed["stale_long_runs"], changed["already_stale"]) == (["slow"], [])
-    with pytest.raises(ambistory.UserError, match="stale: see `ambistory status`"):
+    with pytest.raises(ambistory.UserError, match=r"slow is stale on dev \(noise was 0.2"):
         ambistory.Workspace(clone.root).predictions("slow")
 
     # Other data makes it stale at once, before any stage has run again.
@@ -71,20 +71,34 @@ def test_a_long_run_is_a_row_that_only_its_command_trains(quick, tmp_path):
     clone.set(**{"data.sha256.train": "0" * 64})
     assert json.loads(clone.run("ambistory", "changes", "--json").stdout)["stale_long_runs"]
 
-    for command in (["combine", "both", "noisy", "slow"], ["pack", "out", "--system", "slow"]):
-        assert "move its block from `long`" in quick.refusal(*command)
     assert "still used by slow" in quick.refusal("remove", "noisy")
     predictions = quick.text("reports/predictions/slow/dev.jsonl")
     block = quick.params()["long"]["slow"]
     quick.set(long={}, **{"systems.slow": block, "families.noisy": ["noisy", "slow"]})
     assert "fitting seed" not in quick.run("dvc", "repro", "score_dev@slow").stdout
-    assert not (quick / "reports/runs/slow/inputs.json").exists()
+    assert not (quick / "reports/runs/slow/lock.json").exists()
     rated = quick.run("ambistory", "rate", "data/sample/dev.json", "--system", "slow")
     assert rated.stdout == predictions
 
     clone.git("checkout", ".")
     clone.run("ambistory", "remove", "slow")
     assert not list((clone / "reports").rglob("slow*"))
+
+
+def test_a_long_run_is_combined_calibrated_and_packed_like_any_row(every_kind, tmp_path):
+    workspace = every_kind.copy(tmp_path / "workspace")
+    workspace.run("ambistory", "combine", "both", "constant", "slow", "--calibrate")
+    assert costly(workspace.run("ambistory", "update")) == []
+    assert "fitting seed" not in workspace.run("ambistory", "long", "--test").stderr
+    assert costly(workspace.run("ambistory", "update")) == []
+    workspace.run("ambistory", "pack", tmp_path / "pack", "--system", "both_calibrated")
+    rated = workspace.run("ambistory", "rate", "data/raw/test.json", "--model", tmp_path / "pack")
+    expected = workspace.text("reports/predictions/both_calibrated/test.jsonl")
+    assert ratings_in(rated.stdout) == pytest.approx(ratings_in(expected), abs=1e-5)
+
+    workspace.set(**{"long.slow.noise": 0.3})
+    assert status(workspace)["both"]["reasons"] == ["it is made from slow"]
+    assert "ambistory long slow --model" in workspace.refusal("pack", "out", "--system", "both")
 
 
 def test_the_report_sets_a_long_run_beside_its_paper(workspace, tiny, monkeypatch):
@@ -95,7 +109,7 @@ def test_the_report_sets_a_long_run_beside_its_paper(workspace, tiny, monkeypatc
     workspace.run("ambistory", "long", "--test")
     assert workspace.json("reports/runs/dynaord_full/run.json")["profile"] == "paper"
     monkeypatch.chdir(workspace.root)
-    monkeypatch.setattr("stages.results.leaderboard.is_sample", lambda _: False)
+    monkeypatch.setattr("stages.workspace.snapshot.Snapshot.is_sample", False)
     report.main()
     table = workspace.text("reports/index.html").split('id="long-runs"')[1].split("</table>")[0]
     for said in ("0.733", "its test interval", "training.epochs: 1, not 10", "fp32, not fp16"):

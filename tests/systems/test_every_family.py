@@ -1,5 +1,6 @@
 import json
 import random
+import statistics
 from dataclasses import replace
 
 import pytest
@@ -7,9 +8,10 @@ import pytest
 from stages.core.errors import UserError
 from stages.core.metrics import score
 from stages.core.stories import Label, Labelled
+from stages.systems.probes import agree
 from stages.systems.store import load_system
 from stages.workspace import paths
-from tests.support import make_system, sample, save
+from tests.support import ROOT, make_system, sample, save
 
 pytestmark = pytest.mark.usefixtures("scratch")
 TRAINED = ["dynaord", "rival", "flan", "cce_minilm", "dxa_bert", "ser_bert"]
@@ -125,12 +127,42 @@ def test_cce_trains_its_encoder_when_given_a_rate(make):
 
 def test_a_system_that_rates_at_random_has_no_probes_to_fail(make, monkeypatch):
     system = make("constant")
-    assert len(save(system, paths.model("x"), system.fit(TRAIN, DEV))["probes"]) == 6
+    assert len(save(system, paths.model("x"), system.fit(TRAIN, DEV)).probes) == 24
     monkeypatch.setattr(type(system), "predict", lambda _, rows: [random.random() for _ in rows])
     with pytest.raises(UserError, match="no longer rates"):
         load_system(paths.model("x"))
-    assert save(system, paths.model("x"))["probes"] is None
+    assert save(system, paths.model("x")).probes is None
     assert load_system(paths.model("x")).rating == system.rating
+
+
+def test_a_model_that_has_become_a_constant_is_refused_in_bf16_too(make, monkeypatch):
+    system = make("dxa_bert", precision="bf16")
+    probes = save(system, paths.model("x")).probes
+    assert max(probes) - min(probes) < 0.2  # untrained, as the models that barely learn are
+    load_system(paths.model("x"))
+    middle = statistics.median(probes)
+    monkeypatch.setattr(type(system), "predict", lambda _, rows: [middle] * len(rows))
+    with pytest.raises(UserError, match="no longer rates"):
+        load_system(paths.model("x"))
+
+
+def test_no_constant_passes_for_a_committed_model():
+    records = [json.loads(file.read_bytes()) for file in ROOT.glob("reports/runs/*/run.json")]
+    neural = [record for record in records if "checkpoint" in record]
+    assert len(neural) > 15
+    for record in neural:
+        saved = record["probes"]
+        for constant in (3.13, statistics.fmean(saved), *saved):
+            assert not agree(saved, [constant] * len(saved), exactly=False), record["name"]
+
+
+def test_a_family_that_cannot_load_what_it_saved_leaves_no_model(make, monkeypatch):
+    system = make("constant")
+    system.fit(TRAIN, DEV)
+    monkeypatch.setattr(type(system), "load", lambda _, folder: (folder / "typo").read_text())
+    with pytest.raises(FileNotFoundError, match="typo"):
+        save(system, paths.model("x"))
+    assert not paths.model("x").exists()
 
 
 def test_constant_takes_the_rating_with_the_best_train_accuracy(make):
@@ -141,9 +173,9 @@ def test_constant_takes_the_rating_with_the_best_train_accuracy(make):
 def test_a_model_from_a_newer_release_is_refused(make):
     system = make("constant")
     manifest = save(system, paths.model("constant"), system.fit(TRAIN, DEV))
-    assert manifest["format_version"] == 2
+    assert manifest.format_version == 3
     (paths.model("constant") / "model.json").write_text(
-        json.dumps(manifest | {"format_version": 3})
+        json.dumps(manifest.stored | {"format_version": 4})
     )
     with pytest.raises(UserError, match="upgrade ambistory"):
         load_system(paths.model("constant"))

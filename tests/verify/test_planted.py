@@ -6,16 +6,20 @@ from pathlib import Path
 
 import pytest
 
+from stages.core.manifest import Manifest
 from stages.inputs.corpus import read_corpus
 from stages.inputs.table import as_table, write_table
+from stages.runs.results import Result
 from stages.runs.run import resolve
 from stages.systems.store import system_class
+from stages.verify.candidates import Candidate
 from stages.verify.rehearsal import Rehearsals, StandIns
 from stages.verify.rehearsal_data import RehearsalData
 from stages.verify.sides import Side
 from stages.workspace import paths
+from stages.workspace.snapshot import Snapshot
 from stages.workspace.starter import write_starter
-from tests.support import SAMPLE, sample_rows, shipped_params
+from tests.support import SAMPLE, plan_of, sample_rows, shipped_params
 from tests.workspaces import Workspace
 
 PHASE = {"contests": 24, "training": {"epochs": 1, "batch_size": 8, "learning_rate": 3e-4}}
@@ -36,7 +40,7 @@ RUNS = {
 }
 ONE_ROW = sample_rows("test")["7"]
 TRAINING, STOPPING = "training differs", "the choice of an epoch, or early stopping, differs"
-INPUT = "the model's input differs in the frozen layers' output"
+INPUT = "the model's input differs"
 HUBER = ("nn/ordinal.py", "else F.huber_loss", "else (lambda a, b: F.huber_loss(a, b, delta=0.9))")
 BF16 = (
     "nn/fast/layers.py",
@@ -100,12 +104,12 @@ PLANTED = {
     "DXA's weights not passed on": (
         "dxa",
         ("artifacts.py", "pretrained=root / paths.pretrained(name)", "pretrained=None"),
-        TRAINING,
+        "training fails under the new code",
         None,
     ),
     "a further seed": (
         "seeded",
-        ("reseed.py", '["seed"] = seed', '["seed"] = seed + 1'),
+        ("reseed.py", "at_seed(seed)", "at_seed(seed + 1)"),
         "training at further seeds differs",
         None,
     ),
@@ -118,7 +122,7 @@ PLANTED = {
     "a chat template's last turn": (
         "chat",
         ("prompting/local.py", "add_generation_prompt=True", "add_generation_prompt=False"),
-        "the model's input differs in training",
+        INPUT,
         "judge",
     ),
     "a prompted system's contrast": (
@@ -130,7 +134,7 @@ PLANTED = {
 }
 
 
-def stale_run(name):
+def candidate(name):
     """In the `cpu` profile, as if it had been run. A rehearsal reads none of its results."""
     system, changes = RUNS[name]
     params = shipped_params(device="cpu", precision="fp32")
@@ -142,11 +146,11 @@ def stale_run(name):
             "encoder": {"checkpoint": checkpoint, "layers": 10, "frozen_layers": 8}
         }
     params["systems"][name + "_run"] = {"extends": system, **changes}
-    resolved = resolve(params, name + "_run", system_class)
-    files = {"prompts.0": ""} if system == "judge" else {}
-    plan = {key: resolved[key] for key in ("family", "profile", "settings")} | {"files": files}
-    seeds = resolved["more_seeds"]
-    return StaleRun(name, name, {"plan": plan}, "", Path(), seeds, plan, {}, {})
+    run = resolve(params, name + "_run", system_class)
+    plan = plan_of(run).model_copy(update={"files": {"prompts.0": ""} if system == "judge" else {}})
+    manifest = Manifest.of(run.model_dump() | {"format_version": 3}, Path())
+    result = Result(name, "trained", Snapshot())
+    return Candidate(result, plan, manifest, run.more_seeds, plan, plans={}, recorded={})
 
 
 @pytest.fixture(scope="module")
@@ -167,7 +171,7 @@ def rehearse(tmp_path_factory):
         file, before, after = edit
         new = side("new")
         Workspace(new.folder).edit(f"stages/{file}", before, after)
-        runs = [(run, stand_ins.for_run(run)) for run in map(stale_run, names)]
+        runs = [(run, stand_ins.for_run(run)) for run in map(candidate, names)]
         with new.running() as runner:
             rehearsals = Rehearsals(root, old, runner, data)
             rehearsals.declare(runs)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import ambistory
 import pytest
@@ -9,20 +10,10 @@ import pytest
 from stages.bench.stub import chat_stub, completion
 from stages.runs.plans import installed_version
 from stages.verify.libraries import python_with
-from tests.support import ROOT
-from tests.workspaces import Workspace, released_workspace, stages_run
+from tests.support import RELEASED, ROOT, ratings_in
+from tests.workspaces import Workspace, costly, released_workspace, stages_run, status
 
-COSTLY = ("freeze", "prime", "train", "reseed", "predict")
 NOISY = "stages/systems/noisy.py"
-
-
-def status(workspace):
-    listed = json.loads(workspace.run("ambistory", "status", "--json").stdout)
-    return {result["name"]: result for result in listed}
-
-
-def costly(done):
-    return [name for name in stages_run(done) if name.startswith(COSTLY)]
 
 
 def refactor(workspace):
@@ -87,18 +78,6 @@ def test_another_version_of_transformers_is_carried_over(workspace):
     )
     assert workspace.run(*ours, "status").stdout == "Nothing is stale.\n"
     assert costly(workspace.run("ambistory", "update")) == []  # nor for a colleague who stayed
-
-
-@pytest.fixture(scope="module")
-def every_kind(quick_finished, tmp_path_factory):
-    """With further seeds, a long run and the sweep's runs, one of which is loud."""
-    workspace = quick_finished.copy(tmp_path_factory.mktemp("every_kind") / "workspace")
-    workspace.set(long={"slow": {"extends": "noisy"}}, **{"systems.noisy.seeds": [42, 43]})
-    workspace.commit()
-    for command in ("long", "sweep", "update"):
-        workspace.run("ambistory", command)
-    workspace.commit()
-    return workspace
 
 
 def test_only_the_runs_that_execute_a_change_stay_stale(every_kind, tmp_path):
@@ -198,14 +177,24 @@ def test_dvc_repro_says_first_what_it_would_train(quick_finished, tmp_path):
     assert re.search(r"to be trained in .*: noisy\..*`ambistory verify` may keep", said)
 
 
-def test_a_workspace_of_0_2_0_keeps_its_results_through_the_upgrade(tmp_path):
+def test_a_workspace_of_0_2_0_keeps_its_results_through_the_upgrade(tmp_path, wordnet):
     old = released_workspace("fb7e16b", tmp_path)
-    old.keep_only("constant")
-    old.run("dvc", "repro")
+    shutil.copytree(RELEASED / "0.2.0/workspace", old.root, dirs_exist_ok=True)
+    shutil.copytree(RELEASED / "tiny", old / "tiny")
     old.commit()
+    stored = old.git("rev-parse", "HEAD")
     old.run("ambistory", "upgrade")
-    assert "constant: carried over" in old.run("ambistory", "verify").stdout
-    assert stages_run(old.run("dvc", "repro")) == []
+    said = old.run("ambistory", "verify").stdout
+    kept = set(re.findall(r"([\w-]+): carried over", said))
+    rows = old.git("ls-tree", "--name-only", f"{stored}:reports/predictions").split()
+    trained = {row for row in rows if not re.search("best|calibrated", row)}
+    assert kept == {*trained, "dynaord-seed42", "dynaord-seed43", "huber-seed42"}
+    assert costly(old.run("ambistory", "update")) == []
+    assert status(old) == {}
+    assert old.git("diff", "--name-only", stored, "--", "reports/*.jsonl") == ""
+    rated = old.run("ambistory", "rate", "data/sample/test.json", "--system", "best_calibrated")
+    expected = ratings_in(old.text("reports/predictions/best_calibrated/test.jsonl"))
+    assert ratings_in(rated.stdout) == pytest.approx(expected, abs=1e-3)
 
 
 def test_the_committed_results_are_current_and_none_was_accepted(tmp_path):

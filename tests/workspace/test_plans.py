@@ -12,11 +12,12 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from stages.runs.plans import Plans
 from stages.runs.run import system_blocks
 from stages.workspace.code import Code, canonical
 from stages.workspace.pipeline import Pipeline, current_plans
 from stages.workspace.starter import write_starter
-from tests.support import ROOT, shipped_params
+from tests.support import ROOT, SAMPLE, shipped_params
 from tests.workspaces import Workspace
 
 SYSTEMS = set(system_blocks(shipped_params()))
@@ -41,7 +42,9 @@ def copy(tmp_path):
 
 
 def changed(before, after):
-    return {path.removeprefix("data/plans/") for path in before if before[path] != after[path]}
+    """The plans of rows that differ. The sweep's and the list of runs follow from those."""
+    differing = {path.removeprefix("data/plans/") for path in before if before[path] != after[path]}
+    return {path for path in differing if not path.startswith(("sweep.", "runs.json"))}
 
 
 def retrained(before, after):
@@ -63,10 +66,11 @@ def test_comments_docstrings_and_formatting_change_no_plan(copy, shipped):
         ("systems/ser.py", {"ser_bert", "ser_deberta", "ser_distilbert", "ser_distilbert_full"}),
         ("nn/loop.py", SYSTEMS - {"constant"}),
         ("artifacts.py", SYSTEMS),
-        ("results/intervals.py workspace/paths.py inputs/corpus.py rating/model.py", set()),
+        ("stats/intervals.py workspace/paths.py inputs/corpus.py rating/model.py", set()),
     ],
 )
 def test_what_an_edit_retrains(copy, shipped, file, expected):
+    """artifacts.py decides, for one, whether DXA gets its first phase's weights."""
     for name in file.split():
         copy.append(f"stages/{name}", "EDITED = True\n")
     assert retrained(shipped, current_plans(copy.root)) == expected
@@ -103,6 +107,13 @@ def test_a_checkpoint_folder_is_known_by_its_contents(copy, tiny):
     assert changed(before, current_plans(copy.root)) == expected
     (copy / "mine/pytorch_model.bin").write_bytes(weights)
     assert current_plans(copy.root) == before
+
+
+def test_another_wordnet_retrains_the_systems_that_read_it(copy, shipped, monkeypatch):
+    monkeypatch.setenv("WNSEARCHDIR", str(SAMPLE / "senses/wordnet"))
+    after = current_plans(copy.root)
+    assert retrained(shipped, after) == {name for name in SYSTEMS if name.startswith("ser_")}
+    assert {"wordnet.json", "senses.json"} <= changed(shipped, after)
 
 
 TRICKY = """
@@ -168,7 +179,7 @@ def test_every_stage_waits_for_check_and_depends_on_its_own_code(pipeline):
         )
         assert "check" in pipeline.with_ancestors(name)
         assert not [dep for dep in deps if dep.endswith(".py")]
-        if module not in ("check", "record", "gather"):  # the last two only copy
+        if module not in ("check", "record"):  # which only copies
             assert [dep for dep in deps if dep.endswith((f"/{module}.code", f"/{module}.json"))], (
                 name
             )
@@ -183,22 +194,21 @@ def test_no_costly_stage_has_a_file_in_git_and_dvc_deletes_none(pipeline):
         )
 
 
-def test_a_sweep_leaves_out_what_changes_no_plan(copy, finished):
-    shutil.copytree(finished / "data/prepared", copy / "data/prepared")
+def test_a_sweep_leaves_out_what_changes_no_plan(copy):
     on_cpu = {"set": ["profiles.cpu.dynaord.training.epochs=9"]}
     kept = {name: copy.params()["sweep"]["settings"][name] for name in ("dynaord", "huber")}
-    kept["huber"]["seeds"] = [42]
     copy.set(**{"profile": "demo", "sweep.settings": kept | {"longer": on_cpu}})
     copy.set(**{"sweep.common": ["profiles.cpu.dynaord.training.epochs=1"]})
-    planned = current_plans(copy.root, "sweep")
-    assert [(run["setting"], run["seed"], run["common"]) for run in planned["runs"]] == [
+    schedule = Plans(current_plans(copy.root)).schedule
+    places = [run.sweep for run in schedule.runs if run.sweep]
+    assert [(place.setting, place.seed, place.common) for place in places] == [
         ("dynaord", 42, []),
         ("huber", 42, []),
         ("dynaord", 43, []),
         ("dynaord", 44, []),
     ]
-    assert len(planned["left_out"]) == 2
-    assert "longer-seed42 changes no plan of dynaord" in planned["left_out"]
+    assert len(schedule.left_out) == 2
+    assert "longer-seed42 changes no plan of dynaord" in schedule.left_out
 
 
 @pytest.mark.parametrize(

@@ -38,10 +38,11 @@ def test_another_branchs_model_is_refused_until_it_is_mended(quick, change):
     quick.git("switch", "main")
     said = quick.refusal("submit", "--system", "noisy")
     causes = {
-        "a setting": "noise = 0.9, and params.yaml has 0.5",
-        "data": "extra_train = ['mine.csv']",
+        "a setting": "noise was 0.9, and is 0.5",
+        "data": "data.extra_train has changed",
+        "code": "data/models/noisy is not the one that was recorded",
     }
-    assert causes.get(change, "other code") in said
+    assert causes[change] in said
     assert not (quick / "submission.zip").exists()
     assert "train_noisy@noisy" not in stages_run(quick.run(*said.split("`")[1].split()))
     assert quick.run("ambistory", *RATE, "noisy").stdout == quick.text(
@@ -141,7 +142,7 @@ def test_an_interrupted_training_on_a_fresh_clone_loses_nothing_in_git(quick, tm
 
 def test_update_on_a_fresh_clone_runs_only_what_is_stale(quick_finished, tmp_path):
     clone = quick_finished.clone(tmp_path / "clone")
-    clone.append("stages/html/templates/summary.md", "A new line.\n")
+    clone.append("stages/report/templates/summary.md", "A new line.\n")
     clone.append("stages/score.py", "EDITED = True\n")
     ran = {name.partition("_")[0] for name in stages_run(clone.run("ambistory", "update"))}
     assert ran == {"fetch", "prepare", "score", "report"}
