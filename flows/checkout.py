@@ -26,6 +26,7 @@ class Checkout:
 
     @classmethod
     def of(cls, workspace: Path, *subfolder: str) -> "Checkout":
+        """The workspace's checkout for flows, or with `subfolder`, another of its own."""
         return cls(workspace.joinpath(STATE, *subfolder, "checkout"))
 
     @contextmanager
@@ -44,9 +45,11 @@ class Checkout:
             lock.release()
 
     def git(self, *arguments: str) -> str:
+        """What a git command prints there."""
         return git(self.root, *arguments)
 
     def head(self) -> str:
+        """The commit that it is at."""
         return self.git("rev-parse", "HEAD")
 
     def move_to(self, source: Path, commit: str) -> None:
@@ -61,6 +64,7 @@ class Checkout:
         self.git("checkout", "--quiet", "--force", "--detach", commit)
 
     def configure(self, settings: dict[str, Any]) -> None:
+        """Replace its local DVC settings."""
         (self.root / ".dvc" / "config.local").unlink(missing_ok=True)
         with Config(str(self.root / ".dvc"), validate=False).edit("local") as local:
             local.update(settings)
@@ -75,6 +79,7 @@ class Checkout:
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def commit_results(self, message: str) -> str:
+        """Commit dvc.lock and reports/ if they have changed, and give HEAD."""
         # A failed stage keeps its old outputs, but a removed row's go.
         deleted = self.git("ls-files", "--deleted", "-z").split("\0")
         outputs = Pipeline(self.root).outputs if any(deleted) else {}
@@ -104,6 +109,7 @@ def dvc_settings(workspace: Path, remote: str) -> dict[str, Any]:
 
 
 def committed_head(workspace: Path) -> str:
+    """A workspace's HEAD, or an error if its settings or code have uncommitted changes."""
     if git(workspace, "status", "--porcelain", "params.yaml", "dvc.yaml", "stages"):
         raise UserError("this runs the committed HEAD: commit params.yaml and your code first")
     return git(workspace, "rev-parse", "HEAD")

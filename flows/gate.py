@@ -27,6 +27,8 @@ def is_ours(headers: Headers, method: str) -> bool:
 
 
 def gated(app: ASGIApp) -> ASGIApp:
+    """The same app, refusing requests from any other site's pages or host name."""
+
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         answer = app
         if scope["type"] != "lifespan" and not is_ours(

@@ -18,6 +18,8 @@ from .checkout import Checkout, dvc_settings
 
 @dataclass(frozen=True)
 class Job:
+    """What a task needs to run stages at a commit, here or on a worker."""
+
     root: Path
     commit: str
     remote: str
@@ -27,6 +29,7 @@ class Job:
 
 
 def start_job(checkout: Checkout, settings: Nightly) -> Job:
+    """The job for a checkout's HEAD."""
     remote = settings.dvc_remote
     if not settings.dask_scheduler:
         return Job(checkout.root, checkout.head(), remote)
@@ -36,6 +39,7 @@ def start_job(checkout: Checkout, settings: Nightly) -> Job:
 
 
 def pack(checkout: Checkout, *revisions: str) -> bytes:
+    """Some of a checkout's history, as the bytes of a git bundle."""
     with tempfile.TemporaryDirectory() as scratch:
         bundle = Path(scratch) / "bundle"
         checkout.git("bundle", "create", "--quiet", str(bundle), *revisions)
@@ -44,6 +48,7 @@ def pack(checkout: Checkout, *revisions: str) -> bytes:
 
 @contextmanager
 def unpacked(bundle: bytes) -> Iterator[Path]:
+    """A bundle as a file that git can fetch from, until the block ends."""
     with tempfile.TemporaryDirectory() as scratch:
         (Path(scratch) / "bundle").write_bytes(bundle)
         yield Path(scratch) / "bundle"
@@ -51,6 +56,7 @@ def unpacked(bundle: bytes) -> Iterator[Path]:
 
 @contextmanager
 def workplace(job: Job, log: Log) -> Iterator[Updater]:
+    """Where a job's stages run: its own checkout, or on a cluster, the worker's."""
     if not job.bundle:
         yield Updater(job.root, log, job.remote)
         return
@@ -82,4 +88,5 @@ def share(updater: Updater, names: list[str]) -> None:
 
 
 def log_to_stderr(line: str) -> None:
+    """The log of a command that runs outside Prefect."""
     print(line, file=sys.stderr)

@@ -13,11 +13,13 @@ PORT_FILE = Path(".ambistory/port")  # kept by `ambistory serve --port`
 
 
 def api_url(port: int) -> str:
+    """The address of a Prefect server on loopback."""
     return f"http://127.0.0.1:{port}/api"
 
 
 @register_hook
 def setup_environment(*, ctx: Any) -> SetupResult | None:
+    """Point the `prefect` command at the workspace's server, and let it take `nightly` alone."""
     # The command insists on the flow's name.
     words = [i for i, word in enumerate(sys.argv) if word in ("deployment", "run", SHORT)]
     if [sys.argv[i] for i in words[:3]] == ["deployment", "run", SHORT]:

@@ -23,6 +23,7 @@ STOP_SECONDS = 20
 
 
 def schedule(workspace: Path) -> Schedule:
+    """When the nightly runs, from params.yaml."""
     settings = read_settings(workspace).nightly
     try:
         ZoneInfo(settings.timezone)

@@ -15,6 +15,7 @@ from .checkout import Checkout
 
 
 def compare(checkout: Checkout, workspace: Path, base: str, branch: str) -> dict[str, Any]:
+    """What `ambistory changes --json` says of a nightly's branch, against the base."""
     try:
         commit = git(workspace, "rev-parse", "--verify", "--end-of-options", base)
     except UserError:

@@ -24,6 +24,7 @@ OTHER = "other"
 
 @cache
 def classes_by_character(text: str) -> list[str]:
+    """The class of the word that each character of a text is in."""
     classes, position = [OTHER] * len(text), 0
     for word, tag in PatternTagger().tag(text):
         if (start := text.find(word, position)) >= 0:
@@ -39,10 +40,12 @@ def token_classes(text: str, offsets: Sequence[Span]) -> list[str | None]:
 
 
 def group_of(average: float) -> str:
+    """ZYC's name for rows with this mean rating."""
     return "positive" if average >= 4 else "negative" if average <= 2 else "neutral"
 
 
 def summarise(rows: Labelled, similarities: Sequence[Similarity]) -> list[dict[str, Any]]:
+    """The cells of analysis.json: weights by a row's group and the classes of the two tokens."""
     cells: dict[tuple[str, str, str], list[float]] = defaultdict(list)
     for story, label, found in zip(rows.stories, rows.labels, similarities, strict=True):
         across = token_classes(found.context, found.context_offsets)

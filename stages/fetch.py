@@ -14,6 +14,7 @@ USING_A_COPY = "To use a copy, set AMBISTORY_DATA to its folder or base URL."
 
 
 def fetch(location: str, target: Path, expected: str | None) -> None:
+    """Copy a URL or a file to `target`, and refuse it unless it has the expected sha256."""
     digest = hashlib.sha256()
     with target.open("wb") as file:
         for chunk in read_chunks(location, USING_A_COPY):
@@ -27,6 +28,7 @@ def fetch(location: str, target: Path, expected: str | None) -> None:
 
 
 def fetch_split(config: Data, split: str, folder: Path) -> Path:
+    """Bring one split's file into a folder, and give its path."""
     source, name = os.environ.get("AMBISTORY_DATA") or config.source, paths.raw(split).name
     fetch(f"{source.rstrip('/')}/{name}", folder / name, getattr(config.sha256, split))
     return folder / name

@@ -15,11 +15,13 @@ class UserError(Exception):
 
 
 def first_few(items: Sequence[object], separator: str = ", ", most: int = SHOWN) -> str:
+    """A list for a message, cut short with "and N more"."""
     shown = separator.join(str(item) for item in items[:most])
     return shown if len(items) <= most else f"{shown}{separator}and {len(items) - most} more"
 
 
 def warn(message: str) -> None:
+    """Tell the user, on standard error."""
     print(f"warning: {message}", file=sys.stderr)
 
 

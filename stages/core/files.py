@@ -66,19 +66,23 @@ def user_cache() -> Path:
 
 
 def json_text(value: object) -> str:
+    """JSON as every file of the pipeline has it."""
     return json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a file, whole or not at all."""
     with staged(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
 
 
 def write_json(path: Path, value: object) -> None:
+    """Write a JSON file, whole or not at all."""
     write_text(path, json_text(value))
 
 
 def digest(value: object) -> str:
+    """The sha256 of a JSON value, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
 
 

@@ -34,6 +34,7 @@ def spearman(first: ArrayLike, second: ArrayLike) -> float | None:
 
 
 def score(predictions: ArrayLike, labels: ArrayLike) -> Scores:
+    """The task's three metrics. Each label is a mean rating and its sd."""
     rho = spearman(predictions, np.asarray(labels, dtype=float)[:, 0])
     accuracy = float(correct(predictions, labels).mean())
     combined = None if rho is None else (rho + accuracy) / 2

@@ -10,6 +10,7 @@ E = TypeVar("E")
 
 
 def chunks(items: Sequence[E], size: int) -> list[Sequence[E]]:
+    """The items in slices of this size, of which the last may be shorter."""
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 

@@ -14,6 +14,7 @@ def as_text(value: object) -> object:
 
 
 def delimited(rows: Iterable[Sequence[object]], delimiter: str = ",") -> str:
+    """CSV or TSV, in which no cell is a formula to a spreadsheet."""
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows([as_text(cell) for cell in row] for row in rows)
     return text.getvalue()

@@ -24,6 +24,7 @@ class Story:
 
     @property
     def context(self) -> str:
+        """The story as one text."""
         return " ".join(part for part in (self.precontext, self.sentence, self.ending) if part)
 
     @property
@@ -41,6 +42,8 @@ class Label(NamedTuple):
 
 @dataclass(frozen=True)
 class Labelled:
+    """Stories, and the human rating of each."""
+
     stories: list[Story]
     labels: list[Label]
 
@@ -108,23 +111,28 @@ def rated_alone(stories: Sequence[Story]) -> list[int]:
 
 
 def read_columns(path: Path, *columns: str) -> list[dict[str, Any]]:
+    """Some columns of a prepared table, by row."""
     # Not `read_table`, which imports pandas.
     return pq.ParquetFile(path).read(list(columns)).to_pylist()
 
 
 def read_ids(path: Path) -> list[str]:
+    """A prepared table's ids."""
     return [row["id"] for row in read_columns(path, "id")]
 
 
 def read_stories(path: Path) -> list[Story]:
+    """A prepared table's stories."""
     return [Story(**row) for row in read_columns(path, *TEXT_FIELDS)]
 
 
 def read_labels(path: Path) -> list[Label]:
+    """A prepared table's human ratings."""
     return [Label(**row) for row in read_columns(path, *Label._fields)]
 
 
 def read_labelled(path: Path) -> Labelled:
+    """A prepared table's stories, with their human ratings."""
     return Labelled(read_stories(path), read_labels(path))
 
 

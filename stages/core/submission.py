@@ -22,12 +22,15 @@ def rounded(ratings: Sequence[float], rows: Sequence[str]) -> list[float]:
 
 
 def by_id(ids: Sequence[str], ratings: Sequence[float]) -> Predictions:
+    """Ratings as predictions: checked, rounded and keyed by id."""
     return dict(zip(ids, rounded(ratings, ids), strict=True))
 
 
 def format_predictions(predictions: Mapping[str, float]) -> str:
+    """In the official format, which is JSON Lines."""
     return "".join(json.dumps({"id": i, "prediction": p}) + "\n" for i, p in predictions.items())
 
 
 def parse_predictions(text: str) -> Predictions:
+    """Reads what `format_predictions` wrote. Users' files go through `inputs.predictions`."""
     return {row["id"]: row["prediction"] for row in map(json.loads, text.splitlines())}

@@ -29,6 +29,7 @@ class Calibration(Strict):
 
 
 def apply(calibration: Calibration, ratings: Sequence[float]) -> list[float]:
+    """The ratings, through the map."""
     return np.interp(ratings, calibration.inputs, calibration.outputs).tolist()
 
 

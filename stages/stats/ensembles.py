@@ -25,6 +25,7 @@ class Ensemble(BaseModel):
 
 
 def apply(weights: Sequence[float], members: ArrayLike) -> list[float]:
+    """The weighted mean of the members' ratings, for each row."""
     # Not a matrix product, whose last bits depend on the machine and could break a tie.
     return (np.asarray(weights)[:, None] * np.asarray(members)).sum(0).tolist()
 
@@ -43,6 +44,7 @@ def fit(members: ArrayLike, labels: Sequence[Label]) -> list[float]:
 def cross_validated(
     members: ArrayLike, labels: Sequence[Label], homonyms: Sequence[str]
 ) -> list[float]:
+    """Each row's mean, by weights that saw none of its homonym's labels."""
     ratings = np.asarray(members)
 
     def predict(seen: list[int], held: list[int]) -> list[float]:

@@ -23,12 +23,15 @@ BySeed = Mapping[int, Sequence[float]]
 
 @dataclass(frozen=True)
 class Estimate:
+    """A score or a difference, with its 95% interval. It is None where ρ is undefined."""
+
     value: float | None
     low: float | None = None
     high: float | None = None
     p: float | None = None  # for a difference
 
     def columns(self, name: str) -> dict[str, float | None]:
+        """Its value and bounds, as a table's columns."""
         return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
 
     @property
@@ -58,10 +61,12 @@ class Pairing:
 
     @property
     def seeds(self) -> int:
+        """How many seeds the side with fewer has."""
         return min(len(self.before.seeds), len(self.after.seeds))
 
     @property
     def covers_seeds(self) -> bool:
+        """Whether there are enough for the interval to allow for a seed's luck."""
         return self.seeds >= ENOUGH_SEEDS
 
     @property
@@ -181,6 +186,7 @@ class Bootstrap:
         return dict(score(predictions, self.labels))
 
     def spread(self, runs: BySeed, metric: str = "combined") -> Spread:
+        """One metric's mean and sd over a system's seeds."""
         values = [self._point(run)[metric] for run in runs.values()]
         if None in values:
             return Spread(sorted(runs), None, None)
@@ -188,6 +194,7 @@ class Bootstrap:
         return Spread(sorted(runs), statistics.mean(values), sd)
 
     def scores(self, predictions: Sequence[float]) -> dict[str, Estimate]:
+        """Each metric of one set of predictions, with its interval."""
         return self.mean_scores({0: predictions})
 
     def mean_scores(self, runs: BySeed) -> dict[str, Estimate]:

@@ -31,6 +31,7 @@ class Difference:
 
     @property
     def verdict(self) -> str:
+        """One of "better", "worse", "within noise" and "no verdict"."""
         return Estimate(self.difference, self.low, self.high).verdict
 
 
@@ -48,6 +49,7 @@ class Comparison(Difference):
 
 
 def evaluate(predictions: object, gold: object) -> Evaluation:
+    """Score predictions against gold. Each is a file, or anything else that the readers take."""
     truth = read_gold(gold)
     ratings = read_predictions(predictions, truth)
     found = Bootstrap(truth.labels, truth.homonyms).scores(ratings) if truth.homonyms else {}
@@ -58,6 +60,7 @@ def evaluate(predictions: object, gold: object) -> Evaluation:
 
 
 def compare(a: object, b: object, gold: object) -> Comparison:
+    """B minus A, for two sets of predictions of one gold file."""
     truth = read_gold(gold)
     if truth.homonyms is None:
         raise UserError(f"{truth.name} has no homonyms to resample: give the corpus file as gold")
@@ -66,6 +69,7 @@ def compare(a: object, b: object, gold: object) -> Comparison:
 
 
 def compare_runs(bootstrap: Bootstrap, a: BySeed, b: BySeed) -> Comparison:
+    """B minus A in each metric, for two systems that may have several seeds."""
     estimates = (bootstrap.difference_over_seeds(a, b, metric) for metric in METRICS)
     spearman, accuracy, combined = (Difference(*astuple(found)) for found in estimates)
     pairing = bootstrap.pairing(a, b)

@@ -23,6 +23,8 @@ def _mean(runs: list[Scores]) -> Scores:
 
 
 class Split:
+    """The stories and human ratings of dev or test, from data/prepared."""
+
     def __init__(self, name: str, root: Path = Path()) -> None:
         self.name, self.path = name, (path := root / paths.prepared(name))
         if not path.is_file():
@@ -36,20 +38,25 @@ class Split:
 
     @cached_property
     def bootstrap(self) -> Bootstrap:
+        """Resamples this split's homonyms."""
         return Bootstrap(self.labels, self.homonyms)
 
     def choices(self) -> list[list[int]]:
+        """Each annotator's rating, for each row."""
         return [row["choices"] for row in read_columns(self.path, "choices")]
 
     def matches(self, predictions: dict[str, float]) -> bool:
+        """Whether predictions are for exactly these rows."""
         return predictions.keys() == set(self.ids)
 
     def ordered(self, predictions: dict[str, float]) -> list[float]:
+        """Predictions in the order of these rows, or an error if they are for others."""
         if not self.matches(predictions):
             raise UserError(f"some {self.name} predictions are for other rows: run `make update`")
         return [predictions[row] for row in self.ids]
 
     def by_seed(self, runs: Mapping[int, dict[str, float]]) -> dict[int, list[float]]:
+        """Each seed's predictions, in the order of these rows."""
         return {seed: self.ordered(predictions) for seed, predictions in runs.items()}
 
     def slices(self, runs: BySeed) -> dict[str, Scores | None]:
@@ -72,4 +79,5 @@ class Split:
 
 
 def scored_splits(root: Path = Path()) -> dict[str, Split]:
+    """Dev and test, by name."""
     return {name: Split(name, root) for name in paths.SCORED_SPLITS}

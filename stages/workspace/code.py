@@ -12,6 +12,8 @@ IGNORED_FIELDS = {"ctx", "kind", "type_comment", "type_ignores"}
 
 @dataclass(frozen=True)
 class Module:
+    """One source file's hash, and what it imports."""
+
     hash: str
     files: list[str]  # of the workspace, that it imports
     packages: list[str]
@@ -42,6 +44,7 @@ def canonical(node: object) -> object:
 
 
 def syntax_hash(tree: ast.AST) -> str:
+    """A hash of code that ignores comments, docstrings and formatting."""
     return hashlib.sha256(ascii(canonical(tree)).encode()).hexdigest()
 
 
@@ -64,6 +67,7 @@ class Code:
         self.modules: dict[str, Module] = {}
 
     def module(self, file: str) -> Module:
+        """One file, which is parsed once."""
         if file not in self.modules:
             tree = ast.parse((self.root / file).read_bytes(), file)
             names = set(_imports(tree, Path(file)))
@@ -81,6 +85,7 @@ class Code:
         return f"stages/{module}/__main__.py" if is_package else f"stages/{module}.py"
 
     def reached(self, *files: str) -> dict[str, Module]:
+        """These files and all that they import from the workspace, by path."""
         found, pending = {}, list(files)
         while pending:
             if (file := pending.pop()) not in found and not file.startswith(UNHASHED):
@@ -89,8 +94,10 @@ class Code:
         return dict(sorted(found.items()))
 
     def hash(self, *files: str) -> str:
+        """One hash of these files and all that they import from the workspace."""
         hashes = {file: module.hash for file, module in self.reached(*files).items()}
         return hashlib.sha256(ascii(hashes).encode()).hexdigest()
 
     def packages(self, *files: str) -> set[str]:
+        """The top-level packages that these files import, directly or not."""
         return {name for module in self.reached(*files).values() for name in module.packages}

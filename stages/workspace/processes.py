@@ -29,6 +29,7 @@ def own_programs_first() -> dict[str, str]:
 
 
 def free_port() -> int:
+    """A port on loopback that nothing listens on."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
@@ -38,6 +39,7 @@ def free_port() -> int:
 def supervised(
     *command: str, cwd: Path, output: int | TextIO | None, env: Mapping[str, str] | None = None
 ) -> Iterator[subprocess.Popen[str]]:
+    """Run a command whose processes all end with the block, or with us if we are killed."""
     with subprocess.Popen(
         # As source, since on a Dask worker this package is inside a zip.
         [sys.executable, "-c", inspect.getsource(watchdog), *command],
@@ -64,6 +66,7 @@ def _kill(group: int) -> None:
 
 
 def kill_running() -> None:
+    """End every supervised command."""
     for group in list(_running):
         _kill(group)
 

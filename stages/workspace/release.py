@@ -10,6 +10,7 @@ TEMPLATE = PACKAGE / "template" if IN_WHEEL else PACKAGE.parent
 
 
 def is_workspace(root: Path) -> bool:
+    """Whether a folder is a clone of the repository, or was made by `init`."""
     return all((root / name).is_file() for name in ("dvc.yaml", "params.yaml", "stages/cli.py"))
 
 

@@ -46,12 +46,16 @@ Seeds = Annotated[list[Seed], Field(min_length=1)]
 
 
 class Checksums(Strict):
+    """The sha256 of each corpus file."""
+
     train: Sha256
     dev: Sha256
     test: Sha256
 
 
 class Data(Strict):
+    """The `data` section: the corpus, and the user's own files."""
+
     source: str
     sha256: Checksums
     extra_train: list[Annotated[str, AfterValidator(_inside_workspace)]]
@@ -59,19 +63,27 @@ class Data(Strict):
 
 
 class Imported(Strict):
+    """An entry of `imported`."""
+
     note: str = ""
 
 
 class Combined(Imported):
+    """An entry of `combined`: an ensemble."""
+
     weights: Literal["equal", "fit"] | dict[Name, Weight] = "equal"
 
 
 class Member(Strict):
+    """An entry of `members`, which puts one `row` in the ensemble `of`."""
+
     of: Name
     row: Name
 
 
 class Nightly(Strict):
+    """The `nightly` section. docs/nightly.md explains it."""
+
     cron: str
     timezone: str
     base: str
@@ -89,12 +101,16 @@ class Nightly(Strict):
 
 
 class SweepSetting(Strict):
+    """One of a sweep's settings: its overrides, and its own seeds or system if it has those."""
+
     set: list[Override]
     seeds: Seeds | None = None
     system: Name | None = None
 
 
 class Sweep(Strict):
+    """The `sweep` section. docs/nightly.md explains it."""
+
     system: Name
     reference: Name
     seeds: Seeds
@@ -146,15 +162,18 @@ def _read_params_text(root: Path) -> str:
 
 
 def read_params(root: Path = Path()) -> Params:
+    """A workspace's params.yaml, unchecked."""
     return load_yaml(_read_params_text(root))
 
 
 def settings_of(params: Params) -> Settings:
+    """The sections that belong to no system, checked."""
     sections = {key: value for key, value in params.items() if key in Settings.model_fields}
     return parse(Settings, sections, "the file")
 
 
 def read_settings(root: Path = Path()) -> Settings:
+    """Those sections of a workspace's params.yaml that belong to no system, checked."""
     return settings_of(read_params(root))
 
 

@@ -16,6 +16,7 @@ SAMPLE_SYSTEMS = ("constant", "dynaord", "naive", "cce_minilm", "dxa_distilbert"
 
 
 def write_starter(target: Path, sample: bool) -> None:
+    """Write a new workspace's files: this release's code, settings and docs."""
     ignore = shutil.ignore_patterns("__pycache__", "template", "flows")
     shutil.copytree(PACKAGE, target / "stages", ignore=ignore)
     shutil.copytree((PACKAGE if IN_WHEEL else TEMPLATE) / "flows", target / "flows", ignore=ignore)

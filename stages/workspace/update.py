@@ -17,11 +17,14 @@ from .processes import NO_ESTIMATE, Log, stream
 
 @dataclass(frozen=True)
 class Updater:
+    """Runs a workspace's stages through DVC."""
+
     root: Path
     log: Log | None = None
     remote: str = ""  # the DVC remote to restore results from
 
     def dvc(self, *arguments: str) -> None:
+        """Run one DVC command there, passing its output on."""
         stream(
             sys.executable,
             "-m",
