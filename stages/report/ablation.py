@@ -39,6 +39,12 @@ class Collapse(NamedTuple):
     outcome: str  # here: "recurs", "may recur" or "does not recur"
 
 
+def _recurrence(difference: Estimate) -> str:
+    if difference.low is not None and difference.low > -COLLAPSE:
+        return "does not recur"
+    return "recurs" if difference.high is not None and difference.high < -COLLAPSE else "may recur"
+
+
 @dataclass(frozen=True)
 class Ablation:
     """Runs that share their system, code, data, hardware and every setting that is not swept."""
@@ -76,11 +82,8 @@ class Ablation:
             ours, theirs = setting.difference["dev"], setting.published
             if not (reference and reference.dev_combined and theirs and theirs.dev_combined):
                 continue
-            if theirs.dev_combined < reference.dev_combined - COLLAPSE and ours.low is not None:
-                outcome = "may recur" if ours.verdict == "within noise" else "recurs"
-                found.append(
-                    Collapse(setting, "does not recur" if ours.low > -COLLAPSE else outcome)
-                )
+            if theirs.dev_combined < reference.dev_combined - COLLAPSE:
+                found.append(Collapse(setting, _recurrence(ours)))
         return found
 
     @property

@@ -146,7 +146,7 @@ class Comparison:
         """The text of `changes.html`, or of `changes.md`, which is the comment."""
         changes = self.changes if self.has_base else []
         shown = {
-            "sentence": " ".join(self.sentences),
+            "sentences": self.sentences,
             "new": [change for change in changes if change.verdict == NEW],
             "changes": [change for change in changes if change.verdict not in (NEW, UNTOUCHED)],
             "untouched": [change.name for change in changes if change.verdict == UNTOUCHED],

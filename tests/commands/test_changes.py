@@ -8,8 +8,10 @@ import subprocess
 import pytest
 from ruamel.yaml import YAML
 
-from stages.report.changes import changed_scores, parameter_diff
+from stages.report.changes import changed_scores
+from stages.report.parameters import changed_parameters, parameter_diff
 from stages.report.render import fenced
+from stages.runs.results import Store
 from stages.stats.splits import Split
 from stages.workspace.snapshot import Snapshot
 from tests.support import ROOT, lines, missing, sample_rows
@@ -29,10 +31,10 @@ def test_a_stale_main_excuses_only_what_the_branch_left_alone(quick_finished, tm
     clone.git("switch", "--create", "proposal")
     clone.append("README.md", "More.\n")
     found = changes(clone, "--check")
-    assert (found["stale"], found["already_stale"]) == ([], ["noisy", "report"])
+    assert (found["stale"], found["already_stale"]) == ([], ["noisy", "noisy_calibrated", "report"])
     clone.set(**{"systems.noisy.noise": 0.6})
     found = changes(clone, "--check", ok=False)
-    assert found["stale"] == ["noisy", "report"]
+    assert found["stale"] == ["noisy", "noisy_calibrated", "report"]
     assert found["stale_on_dev"] == ["noisy", "noisy_calibrated"]
     assert {change["verdict"] for change in found["changes"]} == {"not rerun"}
     assert found["markdown"].startswith("**No system was rerun.**")
@@ -65,7 +67,7 @@ def test_the_workflows_own_prepare_hides_nothing(quick_finished, tmp_path):
     for step in WORKFLOW["compare"]["steps"]:
         if step.get("run", "").startswith(("dvc", "#")):
             clone.run("bash", "-e", "-c", step["run"], BASE="origin/main", **env)
-    assert '"validate"' in files["GITHUB_OUTPUT"].read_text()
+    assert '"report"' in files["GITHUB_OUTPUT"].read_text()
 
 
 @pytest.mark.parametrize(("stale", "passes"), [("[]", True), ('["a"]', False), ("", False)])
@@ -116,7 +118,7 @@ def test_verdicts(quick, monkeypatch):
     monkeypatch.chdir(quick.root)
 
     def change():
-        found = changed_scores(Snapshot("main"), Snapshot(), Split("dev"))
+        found = changed_scores(Store.of(Snapshot("main")), Store.of(Snapshot()), Split("dev"))
         return next(change for change in found if change.name == "noisy")
 
     assert change().verdict == "not rerun"
@@ -134,6 +136,20 @@ def test_verdicts(quick, monkeypatch):
 def test_parameters_are_yaml_that_cannot_leave_its_block():
     diff = parameter_diff([("a.b", ["x", "y"], "(absent)"), ("c", True, "``` @all")])
     assert fenced(diff, "diff") == "````diff\n- a.b: [x, y]\n- c: true\n+ c: '``` @all'\n````"
+
+
+@pytest.mark.parametrize(
+    ("weights", "words"),
+    [
+        ("equal", "the mean of a and b"),
+        ("fit", "the mean of a and b, with weights fitted on dev"),
+        ({"a": 1, "b": 3}, "1 × a + 3 × b"),
+    ],
+)
+def test_an_ensemble_is_one_parameter(weights, words):
+    members = {f"both+{row}": {"of": "both", "row": row} for row in "ab"}
+    head = {"combined": {"both": {"weights": weights}}, "members": members}
+    assert changed_parameters({}, head) == [("combined.both", "(absent)", words)]
 
 
 def test_the_github_workflow_is_valid():

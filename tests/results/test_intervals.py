@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from stages.core.metrics import score
+from stages.report.published import CALIBRATED_GPT4O, published_for
 from stages.stats import calibration, ensembles, intervals
 from stages.stats.intervals import Bootstrap
+from tests.html.written import Written
 
 
 def simulate(generator, homonyms, rows=10):
@@ -78,18 +80,30 @@ def test_calibration_raises_accuracy_and_keeps_ranks():
     assert held_out["accuracy"] > before["accuracy"] + 0.05
 
 
-def test_calibration_suits_a_language_models_whole_numbers(shared):
+def gpt4o_on(split, shared):
+    """Its ratings, the labels and the homonyms."""
     from stages.inputs.corpus import read_corpus
     from stages.inputs.table import as_table
     from tests.support import ratings_in
 
-    dev = as_table(read_corpus(shared / "ambistory/dev.json"))
-    labels = list(zip(dev["average"], dev["stdev"], strict=True))
-    whole = ratings_in((shared / "predictions/outside/gpt4o/dev.jsonl").read_text())
+    rows = as_table(read_corpus(shared / f"ambistory/{split}.json"))
+    ratings = ratings_in((shared / f"predictions/outside/gpt4o/{split}.jsonl").read_text())
+    return ratings, list(zip(rows["average"], rows["stdev"], strict=True)), rows["homonym"]
+
+
+def test_calibration_suits_a_language_models_whole_numbers(shared):
+    whole, labels, homonyms = gpt4o_on("dev", shared)
     before = score(whole, labels)
-    held_out = score(calibration.cross_validated(whole, labels, dev["homonym"]), labels)
+    held_out = score(calibration.cross_validated(whole, labels, homonyms), labels)
     assert held_out["spearman"] > before["spearman"] - 0.01
     assert held_out["accuracy"] > before["accuracy"] + 0.13
+
+
+def test_the_report_quotes_what_calibration_does_to_gpt4o(shared):
+    fitted = calibration.fit(*gpt4o_on("dev", shared)[:2])
+    whole, labels, _ = gpt4o_on("test", shared)
+    scores = [score(rows, labels)["combined"] for rows in (whole, calibration.apply(fitted, whole))]
+    assert tuple(round(found, 3) for found in scores) == CALIBRATED_GPT4O
 
 
 def test_a_cross_validated_rating_ignores_its_own_homonyms_labels():
@@ -132,8 +146,12 @@ def test_a_cross_validated_ensemble_ignores_its_own_homonyms_labels():
     assert (before != after).any()
 
 
-def test_a_published_figure_needs_all_five_loss_values():
-    loss = {"alpha_0": 1, "alpha_T": 0.6, "beta_0": 0.1, "beta_T": 0.4, "regression": "mse"}
-    assert published({"name": "dynaord", "settings": {"loss": loss}}) is None
-    aggressive = {"name": "dynaord", "settings": {"loss": loss | {"beta_T": 0.5}}}
-    assert published(aggressive).combined == 0.7267
+def test_a_published_figure_needs_all_five_loss_values(tmp_path):
+    def published(**changed):
+        loss = {"alpha_0": 1, "alpha_T": 0.6, "beta_0": 0.1, "beta_T": 0.4, "regression": "mse"}
+        written.trained("dynaord", 0.5, "dynaord", settings={"loss": loss | changed})
+        return published_for(written.store().row("dynaord"))
+
+    written = Written(tmp_path)
+    assert published() is None
+    assert published(beta_T=0.5).combined == 0.7267

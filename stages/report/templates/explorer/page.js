@@ -99,13 +99,13 @@ function drawStory() {
 }
 
 function matching(rated) {
-  const [homonym, words] = [state.homonym.trim().toLowerCase(), wordsOf(state.search)];
+  const [homonym, words] = [state.homonym, state.search].map(wordsOf);
   const text = (row) => [row.homonym, row.precontext, row.sentence, row.ending, row.judged_meaning].join(" ");
-  const exact = [homonym, words.join(" "), ...words];
+  const exact = [homonym.join(" "), words.join(" "), ...words];
   const isExact = (row) => exact.includes(row.homonym.toLowerCase()) || words.includes(row.id.toLowerCase());
   return rated
     .filter((row) => Object.entries(row.slices).every(([by, name]) => [name, ""].includes(state[by])))
-    .filter((row) => row.homonym.toLowerCase().includes(homonym))
+    .filter((row) => homonym.every((word) => holds(row.homonym, word)))
     .filter((row) => words.every((word) => row.id.toLowerCase() === word || holds(text(row), word)))
     .filter((row) => error(row) >= Number(state.error))
     .sort((a, b) => isExact(b) - isExact(a) || ORDERS[state.sort](a, b));
