@@ -1,6 +1,6 @@
 """How each row's dev score differs between two revisions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..runs.results import Result, Store
 from ..stats.intervals import Estimate, Pairing
@@ -28,6 +28,7 @@ class Change:
     notes: list[str] = field(default_factory=list)  # what else a reader must know
     scope: str = ""  # of a verdict on the scores, such as "at one seed"
     against: list["Change"] = field(default_factory=list)  # each is named for the base's row
+    unlike: str = ""  # in one of those: "calibrated" or "uncalibrated", if only the new row is so
 
 
 def _dev_checksum(snapshot: Snapshot) -> str | None:
@@ -119,8 +120,9 @@ def _new(row: Result, ranked: list[Result], dev: Split | None) -> Change:
     others = dict.fromkeys(ranked[:1] + alike[:1]) if "dev" in row.predictions else {}
     against = [_paired(other, row, dev) for other in others]
     if against and is_calibrated(ranked[0]) != is_calibrated(row):
-        only = row if is_calibrated(row) else ranked[0]
+        only, unlike = (row, "calibrated") if is_calibrated(row) else (ranked[0], "uncalibrated")
         against[0].notes.append(f"only {only.name} is calibrated")
+        against[0] = replace(against[0], unlike=unlike)
     for like_for_like in against[1:]:
         like_for_like.notes.append("like for like")
     notes = row_notes(row) + ([] if "dev" in row.predictions else ["test only"])

@@ -74,7 +74,8 @@ def _clauses(changes: dict[str, Change], phrases: dict[str, tuple[str, str]]) ->
     def named(name: str, change: Change) -> str:
         if change.difference.low is None:
             return name
-        return f"{name} ({number(change.difference.value, True)} {change.scope})"
+        unlike = f", {change.unlike}" if change.unlike else ""
+        return f"{name} ({number(change.difference.value, True)} {change.scope}{unlike})"
 
     clauses = []
     for verdict, (one, several) in phrases.items():

@@ -69,7 +69,7 @@ def test_it_opens_with_a_verdict_on_every_row(page, branch):
     assert opening.startswith("New rows on dev, against best_calibrated, the top row of main: mine")
     expected = (
         f"both_calibrated ({lead(branch, 'both_calibrated')} at one seed)",
-        f"are better; {NAME} ({lead(branch, NAME)} at one seed) is worse.",
+        f"are better; {NAME} ({lead(branch, NAME)} at one seed, uncalibrated) is worse.",
         "late is new, with nothing to compare on dev.",
         "On dev, up (+",
         "got better; down (−",
