@@ -12,8 +12,9 @@ from ..stats.splits import Split
 from .changes import NEW, UNTOUCHED, Change, changed_scores
 from .leaderboard import notices
 from .parameters import changed_parameters, parameter_diff
-from .render import number, render
+from .render import in_a_list, number, render
 
+NAMED = 3  # rows in one clause of the opening sentence
 # What the opening sentence says of a verdict: for one row, and for several.
 PHRASES = {
     "better": ("got better", "got better"),
@@ -68,6 +69,10 @@ def newly_carried(base: Store, head: Store) -> list[Carried]:
     return sorted(groups.values(), key=lambda group: not group.accepted)
 
 
+def _a_few(names: list[str]) -> str:
+    return in_a_list(names) if len(names) <= NAMED else first_few(names, most=NAMED)
+
+
 def _clauses(changes: dict[str, Change], phrases: dict[str, tuple[str, str]]) -> str:
     """A clause for each verdict, which names the rows that have it."""
 
@@ -80,7 +85,7 @@ def _clauses(changes: dict[str, Change], phrases: dict[str, tuple[str, str]]) ->
     clauses = []
     for verdict, (one, several) in phrases.items():
         if names := [named(n, c) for n, c in changes.items() if c.verdict.startswith(verdict)]:
-            clauses.append(f"{first_few(names, most=3)} {several if names[1:] else one}")
+            clauses.append(f"{_a_few(names)} {several if names[1:] else one}")
     return "; ".join(clauses)
 
 
@@ -96,7 +101,7 @@ def _about_new_rows(changes: Sequence[Change], base: str) -> list[str]:
         )
     if others := [change.name for change in new if not change.against]:
         verb = "are" if others[1:] else "is"
-        sentences.append(f"{first_few(others, most=3)} {verb} new, with nothing to compare on dev.")
+        sentences.append(f"{_a_few(others)} {verb} new, with nothing to compare on dev.")
     return sentences
 
 

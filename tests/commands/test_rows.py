@@ -59,7 +59,7 @@ def test_every_kind_of_row_reaches_every_page(grown, tmp_path):
     ranked, apart = clone.text("reports/summary.md").split("ranked apart")
     assert re.findall(r"^\| (\w+) \| –", apart, re.MULTILINE) == ["late"]
     assert r"&lt;b&gt;Theirs&lt;/b&gt; \| =1" in ranked
-    assert "late is the best" not in clone.text("reports/index.html")
+    assert ">late</a> leads" not in clone.text("reports/index.html")
     assert new <= set(re.findall("<option>(.*?)<", clone.text("reports/explorer.html")))
     found = json.loads(clone.run("ambistory", "changes", "--base", "HEAD~", "--json").stdout)
     assert {change["name"] for change in found["changes"] if change["verdict"] == "new"} == new

@@ -112,6 +112,6 @@ def test_the_report_sets_a_long_run_beside_its_paper(workspace, tiny, monkeypatc
     monkeypatch.setattr("stages.workspace.snapshot.Snapshot.is_sample", False)
     report.main()
     table = workspace.text("reports/index.html").split('id="long-runs"')[1].split("</table>")[0]
-    for said in ("0.733", "its test interval", "training.epochs: 1, not 10", "fp32, not fp16"):
+    for said in ("0.733", "test: <span", "training.epochs: 1, not 10", "fp32, not fp16"):
         assert said in table
     assert "learning_rate" not in table

@@ -59,7 +59,10 @@ function change(changes, isNewEntry) {
 
 // A column is its label, a function from a row to its content, and its classes.
 function fill(prefix, shown, columns) {
-  const headings = columns.map(([textContent, , className = ""]) => element("th", { textContent, className }));
+  // A zero-width space lets a long name break at its underscores.
+  const headings = columns.map(([label, , className = ""]) =>
+    element("th", { textContent: label.replaceAll("_", "_\u200b"), className }),
+  );
   byId(`${prefix}headings`).replaceChildren(...headings);
   byId(`${prefix}rows`).replaceChildren();
   for (const row of shown) {
