@@ -200,7 +200,8 @@ class Status:
     def _explain_own(
         self, result: Result, part: Part, mismatches: list[tuple[str, Mismatch]]
     ) -> list[Reason]:
-        altered = {found.subject for _, found in mismatches if found.kind == "output"}
+        outputs = [found for _, found in mismatches if found.kind == "output"]
+        altered = {found.subject for found in outputs if found.recorded}
         manifest, reasons = self._manifest(result, part, altered), []
         for stage, found in mismatches:
             if found.kind == "input" and Path(found.subject).parent == paths.PLANS / result.key:

@@ -39,7 +39,7 @@ def test_another_branchs_model_is_refused_until_it_is_mended(quick, change):
     said = quick.refusal("submit", "--system", "noisy")
     causes = {
         "a setting": "noise was 0.9, and is 0.5",
-        "data": "data.extra_train has changed",
+        "data": "data/prepared/train.parquet has changed",
         "code": "data/models/noisy is not the one that was recorded",
     }
     assert causes[change] in said
