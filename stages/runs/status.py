@@ -24,6 +24,7 @@ ABOUT_TEST = {
 }
 NOT_RUN = Reason(Cause.PIPELINE, "it has not been run")
 NO_PLAN = Reason(Cause.PIPELINE, "it has no plan of what made it")
+NEW_PATHS = Reason(Cause.PIPELINE, "its stages read or write paths that dvc.lock does not have")
 NO_LOCK = Reason(Cause.CODE, "it has no lock.json, which `verify` writes for an earlier result")
 SHARED_PLANS = {
     paths.REPORT_PLAN: "the report's code or settings have changed",
@@ -186,7 +187,7 @@ class Status:
         if found.kind == "stage":
             return Reason(Cause.PIPELINE, f"the stage {found.subject} has changed")
         if not found.recorded:
-            return Reason(Cause.PIPELINE, f"{found.subject} is new to dvc.yaml")
+            return NEW_PATHS
         if found.kind == "output":
             if path.is_relative_to(paths.REPORTS):
                 return altered_output(self.root, found.subject, found.recorded, not found.now)
