@@ -88,6 +88,9 @@ stages:
   freeze_flan: {foreach: "${families.flan}", do: *freeze}
   train_flan: {foreach: "${families.flan}", do: *train_on_states}
   record_flan: {foreach: "${families.flan}", do: *record_curves}
+  freeze_causal: {foreach: "${families.causal}", do: *freeze}
+  train_causal: {foreach: "${families.causal}", do: *train_on_states}
+  record_causal: {foreach: "${families.causal}", do: *record_curves}
   prime:
     foreach: ${primed}
     do:

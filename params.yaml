@@ -71,6 +71,7 @@ families:
   flan:
   - flan
   - flan_alone
+  causal: []
   prompted:
   - judge
 primed: # the systems that have a first_phase, on SemCor
@@ -284,6 +285,29 @@ long:
         distilbert/distilbert-base-cased@6ea81172465e8b0ad3fddeed32b986cdcdcffcf0
     training:
       epochs: 12
+  smollm:
+    family: causal
+    encoder:
+      max_length: 512
+    prompt: prompts/yes_no.txt
+    use_rivals: true
+    adapters:
+      rank: 16
+      alpha: 32
+      dropout: 0.0
+      targets:
+      - query
+      - key
+      - value
+      - attention_output
+      - feed_forward
+    encoder_dropout: 0.0
+    head_dropout: 0.1
+    weight_decay: 0.01
+    training:
+      warmup: 0.06
+      scheduler: cosine
+      clip_norm: 1.0
 
 # What each family costs in each profile.
 profiles:
@@ -356,6 +380,16 @@ profiles:
       training:
         epochs: 4
         learning_rate: 2.0e-4
+    causal: # never run
+      encoder:
+        checkpoint: Qwen/Qwen3-8B
+        layers: 36
+        frozen_layers: 0
+      training:
+        epochs: 2
+        batch_size: 2 # set-ups, so 12 rows
+        learning_rate: 1.0e-4
+        gradient_checkpointing: true
   cpu:
     dynaord:
       encoder:
@@ -435,6 +469,16 @@ profiles:
       training:
         epochs: 2
         learning_rate: 3.0e-4
+    causal:
+      encoder:
+        checkpoint: 
+          HuggingFaceTB/SmolLM2-1.7B-Instruct@31b70e2e869a7173562077fd711b654946d38674
+        layers: 24
+        frozen_layers: 13
+      training:
+        epochs: 2
+        batch_size: 2
+        learning_rate: 3.0e-4
   demo:
     dynaord:
       encoder:
@@ -502,6 +546,16 @@ profiles:
       encoder_dropout: 0.0
       training:
         epochs: 2
+        learning_rate: 3.0e-4
+    causal:
+      encoder:
+        checkpoint: 
+          HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac
+        layers: 30
+        frozen_layers: 24
+      training:
+        epochs: 2
+        batch_size: 2
         learning_rate: 3.0e-4
 
 nightly:

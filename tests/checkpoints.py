@@ -4,7 +4,13 @@ import json
 
 import sentencepiece
 import torch
-from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+)
 
 from stages.bench.workload import architecture
 from stages.systems.dynaord import template
@@ -33,6 +39,23 @@ KINDS = {
     "t5": ("t5", T5),
     "flan": ("t5", T5 | {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}),
 }
+LLAMA = BERT | {"num_key_value_heads": 1, "head_dim": 16, "eos_token_id": 2, "pad_token_id": 0}
+GEMMA = LLAMA | {"layer_types": ["sliding_attention", "full_attention", "sliding_attention"]}
+CAUSAL = {
+    "llama": ("llama", LLAMA),
+    "qwen3": ("qwen3", LLAMA),
+    "gemma": ("gemma3_text", GEMMA | {"sliding_window": 256}),  # holds a row, but not a set-up
+    "narrow gemma": ("gemma3_text", GEMMA | {"sliding_window": 16}),
+    "gpt2": ("gpt2", SMALL | {"bos_token_id": 1, "eos_token_id": 2}),
+    # No tree suits these: one is recurrent, and the other counts distances for itself.
+    "lfm2": ("lfm2", LLAMA | {"layer_types": ["full_attention", "conv", "full_attention"]}),
+    "mpt": ("mpt", SMALL),
+}
+KINDS |= CAUSAL
+CHAT_TEMPLATE = (
+    "{% for turn in messages %}[CLS] {{ turn.role }}: {{ turn.content }} [SEP]{% endfor %}"
+    "[CLS] assistant:{% if enable_thinking is false %} at once:{% endif %}"
+)
 
 
 def random_model(kind):
@@ -44,7 +67,7 @@ def random_model(kind):
         config.update({"num_hidden_layers": 3, "conv_kernel_size": 3 * ("convolution" in kind)})
     if config.model_type == "t5":
         return AutoModelForSeq2SeqLM.from_config(config)
-    model = AutoModel.from_config(config)
+    model = (AutoModelForCausalLM if kind in CAUSAL else AutoModel).from_config(config)
     for parameter in model.parameters():
         if parameter.ndim == 2:
             torch.nn.init.normal_(parameter, std=0.2)  # or attention would be nearly uniform
@@ -62,6 +85,8 @@ def write_tiny(folder, kind, tokenizer_from):
         inner.post_processor = TemplateProcessing("$A [SEP]", "$A [SEP] $B [SEP]", [("[SEP]", 2)])
         names = {"eos_token": "[SEP]", "pad_token": "[PAD]", "unk_token": "[UNK]"}
         tokenizer = PreTrainedTokenizerFast(tokenizer_object=inner, **names)
+    if kind in CAUSAL:
+        tokenizer.chat_template = CHAT_TEMPLATE
     tokenizer.save_pretrained(folder)
     random_model(kind).save_pretrained(folder)
     return folder

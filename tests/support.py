@@ -12,7 +12,7 @@ from stages.core.manifest import Manifest, Plan
 from stages.core.params import leaves
 from stages.core.stories import TEXT_FIELDS, Label, Labelled, Story
 from stages.report.published import SETTINGS, departures
-from stages.runs.run import resolve
+from stages.runs.run import resolve, system_blocks
 from stages.systems.store import create_system, save_system, system_class
 
 ROOT = Path(__file__).parent.parent
@@ -85,10 +85,10 @@ def departures_of(name, profile, precision="fp16"):
 def make_system(name, checkpoint=None, profile="demo", precision="fp32", device="cpu", **settings):
     """A system from the shipped parameters. Dotted `settings` go into its block."""
     params = shipped_params(profile=profile, precision=precision, device=device)
-    block = params["systems"][name]
+    block = system_blocks(params)[name]
     if checkpoint:
         override(block, {"encoder.checkpoint": checkpoint})
-        if block["family"] in ("dynaord", "rival", "flan"):
+        if block["family"] in ("dynaord", "rival", "flan", "causal"):
             block["encoder"] |= {"layers": 2, "frozen_layers": 0 if profile == "paper" else 1}
     block.pop("first_phase", None)
     override(block, settings)

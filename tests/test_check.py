@@ -60,7 +60,8 @@ def test_every_shipped_profile_is_valid(profile):
     params = shipped_params(profile=profile)
     systems = check(params)
     assert {systems[name].profile for name in params["systems"]} == {profile}
-    assert {systems[name].profile for name in params["long"]} == {"paper"}
+    assert {systems[name].profile for name in params["long"] if name != "smollm"} == {"paper"}
+    assert systems["smollm"]["profile"] == profile
 
 
 def test_a_variant_starts_from_another_systems_settings():

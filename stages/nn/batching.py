@@ -1,6 +1,7 @@
 """Dividing examples into batches."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import torch
@@ -8,6 +9,7 @@ from tqdm import tqdm
 
 from ..core.progress import chunks
 from .devices import explaining_memory
+from .states import Tokens
 
 E = TypeVar("E")
 R = TypeVar("R")
@@ -15,6 +17,17 @@ R = TypeVar("R")
 INFERENCE_BATCH = 16
 # Enough batches to pool for little padding, and few enough for batches to differ by epoch.
 POOLED_BATCHES = 8
+
+
+@dataclass(frozen=True)
+class Batching:
+    """How an encoder likes its rows when it is not training: so many at once, in this order."""
+
+    size: int
+    order: Callable[[Tokens], Any]
+
+
+BY_LENGTH = Batching(INFERENCE_BATCH, order=lambda row: (len(row), row))
 
 
 def shuffled_batches(

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ..core.stories import Label, Labelled, Story, contests, spelt_alike
-from .batching import map_batches
+from .batching import BY_LENGTH, Batching, map_batches
 from .loop import Outcome, Progress
 from .ordinal import STEADY, CoralHead, coral_ratings, hybrid_loss
 from .states import Tokens
@@ -116,11 +116,13 @@ class Contests:
         loss = hybrid_loss(torch.cat([alone, answer]), ratings, *STEADY.weights(0), "mse")
         return Outcome(loss, coral_ratings(answer).tolist(), labels)
 
-    def predict(self, stories: Sequence[Story]) -> list[float]:
+    def predict(self, stories: Sequence[Story], batching: Batching = BY_LENGTH) -> list[float]:
         ratings, grouped = [], self.of(stories)
         for batch in _up_to(grouped, ROWS_HELD):
             rows = [row for contest in batch for row in contest.rows]
-            features = map_batches(self.features, rows, lambda row: (len(row.tokens), row))
+            features = map_batches(
+                self.features, rows, lambda row: (batching.order(row.tokens), row), batching.size
+            )
             with torch.no_grad():
                 ratings += coral_ratings(self.logits(torch.stack(features), batch)[1]).tolist()
         return in_order(ratings, [contest.places for contest in grouped])

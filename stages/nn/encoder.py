@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from ..core.errors import UserError
 from ..core.progress import chunks, progress_bar
 from .architectures import length_limit
-from .batching import INFERENCE_BATCH
+from .batching import BY_LENGTH
 from .devices import explaining_memory
-from .fast.layers import packed_layers
+from .fast.layers import PackedLayers, packed_layers
 from .packed import Packed
 from .runtime import Runtime
 from .states import StateCache, Tokens, write_states
@@ -25,17 +25,24 @@ class Encoder(nn.Module):
     Make it once the model's parameters say whether they will ever train.
     """
 
+    batching = BY_LENGTH
+
     def __init__(self, model: Any, runtime: Runtime, dropout: float = 0.0, frozen: int = 0) -> None:
         super().__init__()
         if model.config.model_type == "t5" and runtime.precision == "fp16":
             raise UserError("T5 overflows in fp16: set precision to auto, bf16 or fp32")
-        packed = packed_layers(model, runtime, dropout)
-        self.layers = packed or StockLayers(model, runtime)
-        self.frozen = frozen if packed else 0
+        self.layers, self.frozen = self._layers(model, runtime, dropout, frozen)
         self.runtime = runtime
         self.width: int = model.config.hidden_size
         self.limit = length_limit(model)
         self.read_cache([], "")
+
+    def _layers(
+        self, model: Any, runtime: Runtime, dropout: float, frozen: int
+    ) -> tuple[PackedLayers | StockLayers, int]:
+        """What runs the model, and how many of its layers' output can be cached."""
+        packed = packed_layers(model, runtime, dropout)
+        return (packed, frozen) if packed else (StockLayers(model.float(), runtime), 0)
 
     def fitting(self, max_length: int) -> int:
         """The setting, or the checkpoint's own limit if that is lower."""
@@ -50,9 +57,9 @@ class Encoder(nn.Module):
         """Store the frozen layers' output for these rows in a folder."""
 
         def states() -> Iterator[tuple[Tokens, Tensor]]:
-            ordered = sorted(set(rows) if self.frozen else [], key=lambda row: (len(row), row))
+            ordered = sorted(set(rows) if self.frozen else [], key=self.batching.order)
             with progress_bar(f"freezing {folder.name}", len(ordered), "row") as bar:
-                for batch in chunks(ordered, INFERENCE_BATCH):
+                for batch in chunks(ordered, self.batching.size):
                     yield from zip(batch, self._cached_or_run(batch), strict=True)
                     bar.update(len(batch))
 

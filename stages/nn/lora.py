@@ -37,7 +37,6 @@ class LayersConfig(EncoderConfig):
 def adapt(model: Any, lora: LoraConfig, paths: Iterable[str]) -> None:
     """Freeze the model, and give adapters to those of these modules that it has."""
     import peft
-    from peft.tuners.lora import LoraLayer
 
     config = peft.LoraConfig(
         r=lora.rank,
@@ -47,9 +46,16 @@ def adapt(model: Any, lora: LoraConfig, paths: Iterable[str]) -> None:
     )
     peft.inject_adapter_in_model(config, model)
     if model.config.model_type == "t5":  # its weights differ widely in size
-        for module in model.modules():
-            if isinstance(module, LoraLayer):
-                module.scale_layer(float(module.weight.double().std()) / USUAL_WEIGHT_SD)
+        scale_by_spread(model)
+
+
+def scale_by_spread(model: Any) -> None:
+    """Scale each adapter by the size of its layer's weights, so that one rate suits them all."""
+    from peft.tuners.lora import LoraLayer
+
+    for module in model.modules():
+        if isinstance(module, LoraLayer):
+            module.scale_layer(float(module.weight.double().std()) / USUAL_WEIGHT_SD)
 
 
 def add_adapters(model: Any, lora: LoraConfig, frozen_layers: int) -> None:

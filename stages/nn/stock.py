@@ -21,7 +21,7 @@ class StockLayers(nn.Module):
 
     def __init__(self, model: Any, runtime: Runtime) -> None:
         super().__init__()
-        self.model, self.runtime = model.float(), runtime
+        self.model, self.runtime = model, runtime
         hold_weights(model, runtime)
 
     def set_checkpointing(self, enabled: bool) -> None:

@@ -32,7 +32,7 @@ from .model import Component, Model
 
 HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?(@[\w./-]+)?")
 # What a checkpoint needs: weights, settings and vocabularies, and no code.
-DATA_FILES = (".safetensors", ".bin", ".json", ".model", ".txt")
+DATA_FILES = (".safetensors", ".bin", ".json", ".model", ".txt", ".jinja")
 
 
 class DerivedManifest(Strict):

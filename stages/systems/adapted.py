@@ -60,10 +60,16 @@ class LoraEncoder(Encoder):
     def __init__(
         self, model: Any, config: AdaptedConfig, lora: LoraConfig, runtime: Runtime
     ) -> None:
-        add_adapters(model, lora, config.encoder.frozen_layers)
+        self._add_adapters(model, lora, config.encoder.frozen_layers)
         super().__init__(model, runtime, config.encoder_dropout, config.encoder.frozen_layers)
         self.settings = config.encoder
-        self.tokenizer = load_tokenizer(config.encoder.checkpoint)
+        self.tokenizer = self._load_tokenizer(config.encoder.checkpoint)
+
+    def _add_adapters(self, model: Any, lora: LoraConfig, frozen: int) -> None:
+        add_adapters(model, lora, frozen)
+
+    def _load_tokenizer(self, checkpoint: str) -> Any:
+        return load_tokenizer(checkpoint)
 
     @property
     def max_length(self) -> int:

@@ -4,37 +4,33 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..core.errors import UserError
 from ..core.homonyms import homonym_span
 from ..core.stories import Labelled, Story
 from ..nn.checkpoints import load_model
-from ..nn.contests import Contests, PooledInput, RivalHead
+from ..nn.contests import PooledInput
 from ..nn.fast.decoder import FirstStep
 from ..nn.loop import Task
-from ..nn.lora import LoraConfig, adapt
+from ..nn.lora import adapt
 from ..nn.packed import Packed
 from ..nn.states import Tokens
-from ..nn.tokens import encode_within, positions_in
-from .adapted import AdaptedConfig, AdaptedSystem, FirstPhase, with_first_phase
+from ..nn.tokens import positions_in
+from .adapted import FirstPhase, with_first_phase
 from .base import Record
+from .questioned import QuestionedConfig, QuestionedSystem, head_input
 
 OPENING = 'Does "'
 FEATURE_VECTORS = 4  # three pooled parts, and the decoder's state
-FEATURE_SCALE = 0.25
 CROSS_ATTENTION = ("layer.1.EncDecAttention.q", "layer.1.EncDecAttention.o")
 
 
-class FlanConfig(AdaptedConfig):
-    """`adapters` also go on the decoder's cross-attention. `use_rivals` is as for `rival`."""
-
-    adapters: LoraConfig
-    use_rivals: bool
+class FlanConfig(QuestionedConfig):
+    """`adapters` also go on the decoder's cross-attention."""
 
 
-class Flan(AdaptedSystem[FlanConfig]):
+class Flan(QuestionedSystem[FlanConfig]):
     """T5 is asked whether a word has a sense, and `contests` rates its states and its answer."""
 
     Config = FlanConfig
@@ -54,8 +50,7 @@ class Flan(AdaptedSystem[FlanConfig]):
         words = model.lm_head.weight.detach()
         self.yes_over_no = (words[yes].float() - words[no].float()).to(self.runtime.device)
 
-        head = RivalHead(FEATURE_VECTORS * encoder.width, self.config.head_dropout)
-        self.contests = Contests(self.encode, self.features, head, self.config.use_rivals)
+        head = self.build_head(FEATURE_VECTORS)
         return nn.ModuleDict({"encoder": encoder, "decoder": self.decoder, "head": head})
 
     def _load_t5(self) -> Any:
@@ -72,15 +67,11 @@ class Flan(AdaptedSystem[FlanConfig]):
             settings.layers,
         )
 
-    def encode(self, story: Story) -> PooledInput:
-        """The story and then the question, shortened to fit, with the positions of three parts.
+    def encode_whole(self, story: Story) -> PooledInput:
+        """The story and then the question, with the positions of three parts.
 
         They are the question, the homonym in the target sentence, and the homonym in the question.
         """
-        limit = self.encoder.max_length
-        return encode_within(story, limit, self._encode_whole, lambda row: len(row.tokens))
-
-    def _encode_whole(self, story: Story) -> PooledInput:
         question = f'{OPENING}{story.homonym}" here mean "{story.judged_meaning}"'
         question += f', as in "{story.example_sentence}"' if story.example_sentence else ""
         text = f"{story.context} {question}? Yes or no?"
@@ -98,10 +89,6 @@ class Flan(AdaptedSystem[FlanConfig]):
         parts = [positions_in(tokens["offset_mapping"], span) for span in spans]
         return PooledInput(Tokens.of(tokens["input_ids"]), parts)
 
-    def tokens(self, story: Story) -> Tokens:
-        """The encoder's input for one row."""
-        return self.encode(story).tokens
-
     def features(self, rows: Sequence[PooledInput]) -> Tensor:
         """Three pooled parts, the decoder's state, and its logit for "yes" less that for "no".
 
@@ -113,24 +100,14 @@ class Flan(AdaptedSystem[FlanConfig]):
         with self.runtime.fp32():
             answer = self.decoder(states, packed)
             pooled = pooling.means(states.index_select(0, pooling.wanted))
-            vectors = F.layer_norm(torch.cat([pooled, answer[:, None]], 1), answer.shape[-1:])
-            opinion = answer @ self.yes_over_no[:, None]
-        return torch.cat([FEATURE_SCALE * vectors.flatten(1), opinion], 1)
+            vectors = torch.cat([pooled, answer[:, None]], 1)
+            return head_input(vectors, answer @ self.yes_over_no[:, None])
 
     def learn(self, train: Labelled, dev: Labelled, first_phase: FirstPhase | None) -> Record:
         """Train one phase, on batches of whole contests, and return its curves."""
         task = Task(self.network, self.optimizer(first_phase), self.contests.objective)
         train_contests, dev_contests = self.contests.examples(train, dev)
         return self.run_training(task, self.training(first_phase), train_contests, dev_contests)
-
-    def predict(self, stories: Sequence[Story]) -> list[float]:
-        """One rating per row, each against the other senses that these rows give its story."""
-        self.network.eval()
-        return self.contests.predict(stories)
-
-    def provenance(self) -> Record:
-        """Also says whether a row's rating depends on other rows."""
-        return super().provenance() | {"reads_other_rows": self.config.use_rivals}
 
 
 SYSTEM = Flan

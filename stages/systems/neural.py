@@ -78,7 +78,11 @@ class NeuralSystem(System[N]):
     def save(self, folder: Path) -> None:
         """Write the trained parameters. The rest of the network comes from the checkpoint."""
         tensors = {name: p.detach().cpu().contiguous() for name, p in self.trained.items()}
-        save_file(tensors, folder / WEIGHTS)
+        save_file(tensors, folder / WEIGHTS, self.weights_metadata())
+
+    def weights_metadata(self) -> dict[str, str] | None:
+        """Any texts to keep in the weights' file."""
+        return None
 
     def load(self, folder: Path) -> None:
         """Read what `save` wrote, and refuse it unless its names and shapes fit this network."""

@@ -61,9 +61,16 @@ def with_training(settings: Params, **changes: object) -> Params:
     return settings | {"training": training | changes} if training else settings
 
 
+def _rows_an_example(settings: Params) -> int:
+    """`causal`, which has a prompt, trains on set-ups, and other families with rivals on pairs."""
+    if "use_rivals" not in settings:
+        return 1
+    return 6 if "prompt" in settings else 2
+
+
 def rows_needed(settings: Params) -> int:
     """How many rows let every phase take its steps, meet `max_steps`, and end on a short batch."""
-    rows_each = 2 if "use_rivals" in settings else 1  # such a family's example is a pair of rows
+    rows_each = _rows_an_example(settings)
     needed = [
         (_steps_an_epoch(phase) + bool(phase.get("max_steps")))
         * phase["batch_size"]
