@@ -61,7 +61,7 @@ def test_every_shipped_profile_is_valid(profile):
     systems = check(params)
     assert {systems[name].profile for name in params["systems"]} == {profile}
     assert {systems[name].profile for name in params["long"] if name != "smollm"} == {"paper"}
-    assert systems["smollm"]["profile"] == profile
+    assert systems["smollm"].profile == profile
 
 
 def test_a_variant_starts_from_another_systems_settings():

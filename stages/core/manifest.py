@@ -21,6 +21,7 @@ FORMAT_VERSION = 3
 MANIFEST = "model.json"
 CHECKPOINT = "encoder.checkpoint"  # the setting that names a pretrained model
 # What a pack adds to the folder of the model at its top.
+EXAMPLES = "examples.json"  # rows of train, in the folder of a model that shows some in its prompt
 CARD, MEMBERS, CHECKPOINTS = "README.md", "members", "checkpoints"
 
 

@@ -1,6 +1,7 @@
 """From what a model replied to a rating.
 
-The answer is read from the reply's text. Probabilities count only at the token of that answer.
+The answer is read from the reply's text: at its start, or at its end if the model reasons.
+Probabilities count only at the token of that answer.
 """
 
 import math
@@ -15,6 +16,7 @@ from pydantic import BaseModel, Field
 SCALES = {"1-5": {str(n): n for n in range(1, 6)}, "yes/no": {"no": 1, "yes": 5}}
 ALTERNATIVES = 20  # the most that OpenAI, Ollama and a default vLLM give
 LONGEST_REPLY = 8  # tokens, by default
+LONGEST_CONCLUSION = 120  # characters, which also bounds the time that finding one takes
 LEAST_CHANCE = 0.1  # that the answers must have between them, or the model meant something else
 
 _MARKUP = r"""[\s*_`#>"'“‘(\[{]*"""
@@ -34,6 +36,10 @@ ANSWER_ENDS = (
 )
 OUT_OF_FIVE = re.compile(r"(?i)\s*(?:/|out of)\s*5\b")
 LIST_ITEM = re.compile(r"[*_]*[.):][*_]*[ \t]+\S")
+# How a reply that reasons must end. Or it may be a bare answer, once its thinking is taken out.
+_ANY_ANSWER = r"""(?:[1-5](?:\s*(?:/|out of)\s*5)?|yes|no)[\s*_`"'”’)\]}.!]*\Z"""
+CONCLUSION = re.compile(rf"(?i)(?<![^\W_]){_LABEL}{_MARKUP}{_ANY_ANSWER}")
+BARE_ANSWER = re.compile(rf"(?i){_MARKUP}{_ANY_ANSWER}")
 
 LogProbability = Annotated[float, Field(le=1)]  # rounding can take it just above 0
 
@@ -49,6 +55,7 @@ class Reply(BaseModel):
     # A reply that 0.2.0 cached has neither of these.
     cut_off: bool | None = None  # by the limit on its tokens
     model: str = ""  # as an endpoint names the one that replied
+    reasoned: bool = False  # then its answer comes last, and `text` may be only its conclusion
 
 
 class NoRating(Exception):
@@ -60,6 +67,26 @@ def answer_start(text: str) -> int:
     lead_in = LEAD_IN.match(text)
     assert lead_in  # it matches nothing, at the least
     return lead_in.end()
+
+
+def conclusion(text: str) -> str | None:
+    """The marked answer that ends a reply which reasons, such as "Answer: 4". None if it has none.
+
+    Nothing in a `<think>` block counts.
+    """
+    said = text.rpartition("</think>")[2]
+    if "<think>" in said:
+        return None
+    found = BARE_ANSWER.match(said) or CONCLUSION.search(said, len(said) - LONGEST_CONCLUSION)
+    return found[0] if found else None
+
+
+def part_to_read(text: str, reasoned: bool) -> str:
+    """A reply from where its answer's lead-in starts, or all of it if that cannot be found.
+
+    Only this is cached, as reasoning may quote the story.
+    """
+    return (conclusion(text) if reasoned else None) or text
 
 
 def answering_token(text: str, tokens: Sequence[str]) -> int | None:
@@ -91,8 +118,13 @@ def stated_answer(reply: Reply, scale: str) -> str:
     Raises `NoRating` if there is none, or if the reply can be read in two ways.
     """
     cut_off = reply.answer_tokens >= LONGEST_REPLY if reply.cut_off is None else reply.cut_off
-    start = answer_start(reply.text)
-    lead_in, said = reply.text[:start], reply.text[start:]
+    if reply.reasoned and cut_off:
+        raise NoRating("it reached the limit `reasoning_tokens` before it had ended")
+    text = conclusion(reply.text) if reply.reasoned else reply.text
+    if text is None:
+        raise NoRating('it does not end with a marked answer, such as "Answer: 4"')
+    start = answer_start(text)
+    lead_in, said = text[:start], text[start:]
     # "4/5" is the answer 4, and the scale's own ends are no second answer.
     said = said[:1] + re.sub(f"(?i){_THE_SCALE}", "", OUT_OF_FIVE.sub(" ", said[1:]))
     answer_pattern = re.compile(rf"(?i)(?<![\w.])({'|'.join(SCALES[scale])}){ANSWER_ENDS}")

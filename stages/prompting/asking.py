@@ -18,6 +18,7 @@ from .cache import ReplyCache
 # The waits between tries, which are longer in all than a limit by the minute.
 RATE_LIMIT_SECONDS = (2, 4, 8, 16, 32, 32)
 FAULT_SECONDS = 1
+QUOTED = 200  # characters of a reply, in an error
 
 
 class Fault(Exception):
@@ -43,8 +44,8 @@ class Backend(Protocol):
     attempts: int  # at an answer that holds a rating
     sampled: bool  # whether its answers are drawn at random, in place of giving probabilities
 
-    def length(self, question: str) -> int:
-        """A question's size, by which those that are alike are batched together."""
+    def order(self, question: str) -> tuple[int, str]:
+        """What questions are sorted by, so that those which suit one batch are together."""
 
     def ask(self, questions: Sequence[str]) -> list[Reply]:
         """One reply to each question, in order. Raises a `Fault` if the request fails."""
@@ -63,6 +64,11 @@ class Question:
 def pause(seconds: float, stopped: threading.Event) -> None:
     """Wait so many seconds, or until another request has failed for good."""
     stopped.wait(seconds)
+
+
+def _excerpt(reply: Reply) -> str:
+    """The end of a reply at which its answer should be."""
+    return reply.text[-QUOTED:] if reply.reasoned else reply.text[:QUOTED]
 
 
 @dataclass(frozen=True)
@@ -149,7 +155,7 @@ class Asker:
                     if attempts >= self.backend.attempts:
                         raise UserError(
                             f"{self.name}: no rating ({question.scale}) for {question.row}, asked"
-                            f" {attempts} time(s). The reply was {reply.text[:200]!r}: {cause}"
+                            f" {attempts} time(s). The reply was {_excerpt(reply)!r}: {cause}"
                         ) from None
                 else:
                     cache.put(self._key(question), reply)
@@ -174,7 +180,7 @@ class Asker:
                 raise
             return replies
 
-        ordered = sorted(questions, key=lambda q: (backend.length(q.text), q.text, q.sample))
+        ordered = sorted(questions, key=lambda q: (backend.order(q.text), q.sample))
         batches = chunks(ordered, backend.batch)
         with (
             progress_bar(self.name, len(ordered), "request") as bar,

@@ -9,6 +9,7 @@ from jinja2 import TemplateError
 
 from ..core.errors import UserError
 from ..nn.checkpoints import load_tokenizer, loading
+from .answers import LONGEST_REPLY
 
 # Some chat templates print today's date, which would change a model's ratings from day to day.
 FIXED_DAY = datetime(2025, 1, 1)
@@ -16,13 +17,25 @@ FIXED_DAY = datetime(2025, 1, 1)
 
 @dataclass(frozen=True)
 class Conversation:
-    """What surrounds each question: a system message, and whether the chat template thinks.
+    """What surrounds each question: a system message, and how the model may reply.
 
-    `thinking` is None to leave that to the template.
+    `thinking` turns a chat template's thinking on or off, and None leaves that to the template.
+    With `reasoning_tokens`, a reply may be that long, and its answer comes last.
     """
 
     system_message: str = ""
     thinking: bool | None = None
+    reasoning_tokens: int | None = None
+
+    @property
+    def reasons(self) -> bool:
+        """Whether a reply ends with its answer, and does not open with it."""
+        return self.reasoning_tokens is not None
+
+    @property
+    def longest_reply(self) -> int:
+        """In tokens."""
+        return self.reasoning_tokens or LONGEST_REPLY
 
     def messages(self, question: str) -> list[dict[str, str]]:
         """The turns, as chat templates and endpoints take them."""
@@ -53,6 +66,9 @@ class Conversation:
         except TemplateError as error:
             raise UserError(f"the checkpoint's chat template refuses this: {error}") from None
         return list(ids)
+
+
+PLAIN = Conversation()
 
 
 def load_exact_tokenizer(checkpoint: str) -> Any:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import cached_property
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -11,8 +12,9 @@ from pydantic import AfterValidator, Field, JsonValue
 
 from ..core.errors import UserError
 from ..core.params import Count, Positive, Strict
-from .answers import ALTERNATIVES, LONGEST_REPLY, Reply, answering_token
+from .answers import ALTERNATIVES, Reply, answering_token, part_to_read
 from .asking import Fault, PassingFault, RateLimited
+from .chat import PLAIN, Conversation
 
 # All that a model from elsewhere may use. The user sets both.
 ALLOWED_URL, ALLOWED_KEY = "AMBISTORY_ENDPOINT", "AMBISTORY_API_KEY"
@@ -62,9 +64,11 @@ class EndpointConfig(Strict):
     )
 
 
-def _request_body(config: EndpointConfig) -> dict[str, JsonValue]:
+def _request_body(config: EndpointConfig, conversation: Conversation) -> dict[str, JsonValue]:
     """What every request sends besides its model and question. An option of null is left out."""
-    body: dict[str, JsonValue] = {"max_tokens": LONGEST_REPLY}
+    body: dict[str, JsonValue] = {"max_tokens": conversation.longest_reply}
+    if conversation.template_options:  # as vLLM, SGLang and llama.cpp take them
+        body["chat_template_kwargs"] = dict(conversation.template_options)
     if config.samples:
         body["temperature"] = 1
     else:
@@ -82,7 +86,10 @@ class Endpoint:
 
     batch = 1
 
-    def __init__(self, config: EndpointConfig, own_settings: bool) -> None:
+    def __init__(
+        self, config: EndpointConfig, own_settings: bool, conversation: Conversation = PLAIN
+    ) -> None:
+        self.conversation = conversation
         self.config = config
         self.name = config.url
         self.sampled = bool(config.samples)
@@ -95,13 +102,15 @@ class Endpoint:
                 f"this model would send your stories to {config.url!r}. To allow that, set"
                 f" {ALLOWED_URL} to that address, and {ALLOWED_KEY} to its key if it needs one."
             )
-        self.body = _request_body(config)
+        self.body = _request_body(config, conversation)
         self.model: object = [config.url, config.model]
-        self.identity: object = [config.url, config.model, self.body]
+        # A plain conversation adds nothing, so that replies which are already cached stay in use.
+        surroundings = [] if conversation == PLAIN else [asdict(conversation)]
+        self.identity: object = [config.url, config.model, self.body, *surroundings]
 
-    def length(self, question: str) -> int:
-        """A question's characters, since the model's tokenizer is not known."""
-        return len(question)
+    def order(self, question: str) -> tuple[int, str]:
+        """Shortest first."""
+        return len(question), question
 
     @cached_property
     def key(self) -> str:
@@ -160,7 +169,7 @@ class Endpoint:
         try:
             response = self.client.chat.completions.create(
                 model=self.config.model,
-                messages=[{"role": "user", "content": question}],
+                messages=self.conversation.messages(question),
                 extra_body=self.body,
             )
             return [self._reply(response)]
@@ -193,7 +202,7 @@ class Endpoint:
         self._raise_error_within(choice)
         if choice.finish_reason in ("error", "content_filter"):
             raise PassingFault(f"{self.name} broke its reply off: {choice.finish_reason}")
-        text = choice.message.content or ""
+        text = part_to_read(choice.message.content or "", self.conversation.reasons)
         tokens = (choice.logprobs and choice.logprobs.content) or []
         position = answering_token(text, [token.token for token in tokens])
         alternatives = [] if position is None else tokens[position].top_logprobs or []
@@ -206,4 +215,5 @@ class Endpoint:
             answer_tokens=(usage and usage.completion_tokens) or 0,
             cut_off=choice.finish_reason == "length",
             model=self._without_key(response.model or ""),
+            reasoned=self.conversation.reasons,
         )

@@ -1,7 +1,7 @@
 """A causal or seq2seq checkpoint on this machine."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import asdict
 from functools import cached_property, lru_cache
 from itertools import takewhile
 from pathlib import Path
@@ -16,7 +16,7 @@ from ..core.errors import UserError
 from ..core.files import content_hash
 from ..nn.architectures import positions_of
 from ..nn.batching import INFERENCE_BATCH
-from ..nn.checkpoints import EncoderConfig, load_config, load_model, load_tokenizer, loading
+from ..nn.checkpoints import EncoderConfig, load_config, load_model
 from ..nn.devices import explaining_memory
 from ..nn.encoder import Encoder
 from ..nn.fast.decoder import FirstStep
@@ -24,9 +24,36 @@ from ..nn.frozen import hold_weights
 from ..nn.packed import Packed
 from ..nn.runtime import choose_runtime
 from ..nn.states import Tokens
-from .answers import ALTERNATIVES, LONGEST_REPLY, Reply, answer_start
+from .answers import ALTERNATIVES, Reply, answer_start, part_to_read
+from .chat import Conversation, load_exact_tokenizer
+from .prefill import TreeReader, as_argument
 
 QUESTIONS_HELD = 2**14
+CAUSAL_BATCH = 24  # four whole set-ups
+
+
+class Steps:
+    """The likeliest tokens at each step of a batch's replies, with one entry a step in each list.
+
+    `generate` calls it with each step's logits, which are too large to keep for a long reply.
+    """
+
+    def __init__(self) -> None:
+        self.chosen: list[Tensor] = []  # (rows,)
+        self.tokens: list[Tensor] = []  # (rows, alternatives)
+        self.log_chances: list[Tensor] = []
+
+    def add(self, logits: Tensor) -> None:
+        """Note one step, from its (rows, vocabulary)."""
+        likeliest = logits.float().log_softmax(-1).topk(ALTERNATIVES)
+        self.chosen.append(logits.argmax(-1))
+        self.tokens.append(likeliest.indices)
+        self.log_chances.append(likeliest.values)
+
+    def __call__(self, ids: Tensor, logits: Tensor) -> Tensor:
+        """Note one step, and leave its logits as they are."""
+        self.add(logits)
+        return logits
 
 
 class Local:
@@ -35,33 +62,38 @@ class Local:
     `contents` is the hash of a checkpoint that is a folder, if that is already known.
     """
 
-    batch, concurrency, attempts, sampled = INFERENCE_BATCH, 1, 1, False
+    concurrency, attempts, sampled = 1, 1, False
 
-    def __init__(self, config: EncoderConfig, device: str, precision: str, contents: str) -> None:
+    def __init__(
+        self,
+        config: EncoderConfig,
+        device: str,
+        precision: str,
+        contents: str,
+        conversation: Conversation,
+    ) -> None:
+        self.conversation = conversation
         self.name, self.settings = config.checkpoint, load_config(config.checkpoint)
         self.runtime = choose_runtime(device, precision, self.settings)
+        self.batch = INFERENCE_BATCH if self.settings.is_encoder_decoder else CAUSAL_BATCH
         positions = positions_of(self.settings)
-        for_answer = 0 if self.settings.is_encoder_decoder else LONGEST_REPLY
+        for_answer = 0 if self.settings.is_encoder_decoder else conversation.longest_reply
+        if positions and for_answer >= positions:
+            raise UserError(f"{self.name} has {positions} positions: lower `reasoning_tokens`")
         self.limit = min(config.max_length, positions - for_answer if positions else 10**9)
         if Path(self.name).is_dir():
             contents = contents or content_hash(Path(self.name))
         runs_on = self.runtime.describe() | {"threads": None}
-        code = [content_hash(path) for path in (Path(__file__), Path(nn.__file__).parent)]
+        code = [content_hash(path) for path in (Path(__file__).parent, Path(nn.__file__).parent)]
         self.model: object = contents or self.name
-        self.identity: object = [self.model, runs_on, code]
+        self.identity: object = [self.model, runs_on, code, asdict(conversation)]
         # A question is measured to fit it and to sort it, before it is asked.
         self.ids = lru_cache(QUESTIONS_HELD)(self._ids)
 
     @cached_property
     def tokenizer(self) -> Any:
-        """As tokenizer.json has it: a model's class may drop a step, such as splitting digits."""
-        from transformers import PreTrainedTokenizerFast
-        from transformers.utils import cached_file
-
-        with loading(self.name, "tokenizer.json") as (name, revision), suppress(OSError):
-            if cached_file(name, "tokenizer.json", revision=revision):
-                return PreTrainedTokenizerFast.from_pretrained(name, revision=revision)
-        return load_tokenizer(self.name)
+        """The checkpoint's tokenizer."""
+        return load_exact_tokenizer(self.name)
 
     @cached_property
     def network(self) -> Any:
@@ -85,8 +117,6 @@ class Local:
             eos_token_id=ends,
             pad_token_id=0,
             decoder_start_token_id=theirs.decoder_start_token_id,
-            output_logits=True,
-            return_dict_in_generate=True,
         )
         return network.to(runtime.device).eval()
 
@@ -102,70 +132,83 @@ class Local:
         first_step = FirstStep(network, self.runtime)
         return encoder.eval(), first_step.eval()
 
+    @cached_property
+    def trees(self) -> TreeReader | None:
+        """What reads a batch's shared text once, if the model is causal and allows that."""
+        if self.settings.is_encoder_decoder:
+            return None
+        reader = TreeReader(self.network, self.runtime)
+        return reader if reader.most_nodes else None
+
     def _ids(self, question: str) -> list[int]:
-        tokenizer = self.tokenizer
-        if not tokenizer.chat_template:
-            return list(tokenizer(question, split_special_tokens=True).input_ids)
-        for special in map(str, tokenizer.added_tokens_decoder.values()):
-            if special.strip():  # a story's text must not end the turn
-                question = question.replace(special, f"{special[0]} {special[1:]}")
-        turn = [{"role": "user", "content": question}]
-        return list(
-            tokenizer.apply_chat_template(turn, add_generation_prompt=True, return_dict=False)
-        )
+        return self.conversation.ids(self.tokenizer, question)
 
     def length(self, question: str) -> int:
         """A question's tokens, counting those of the chat template."""
         return len(self.ids(question))
 
-    def logits(self, rows: list[list[int]]) -> Tensor:
-        """The logits at each step of a greedy reply to rows of ids: (rows, steps, vocabulary)."""
+    def order(self, question: str) -> tuple[int, str]:
+        """By text for a causal model, which reads shared text once, and otherwise by length."""
+        return self.length(question) if self.settings.is_encoder_decoder else 0, question
+
+    def steps(self, rows: list[list[int]]) -> Steps:
+        """Each step of a greedy reply to rows of ids."""
+        steps = Steps()
         if self.settings.model_type == "t5":
-            return self._t5_logits(rows)
+            self._run_t5(rows, steps)
+            return steps
         side = "right" if self.settings.is_encoder_decoder else "left"
 
         def padded(lines: list[Tensor]) -> Tensor:
             return pad_sequence(lines, batch_first=True, padding_side=side).to(self.runtime.device)
 
         lines = [torch.tensor(row) for row in rows]
-        ids, mask = padded(lines), padded([torch.ones_like(line) for line in lines])
-        output = self.network.generate(ids, attention_mask=mask, max_new_tokens=LONGEST_REPLY)
-        return torch.stack(output.logits, 1)
+        self.network.generate(
+            padded(lines),
+            attention_mask=padded([torch.ones_like(line) for line in lines]),
+            max_new_tokens=self.conversation.longest_reply,
+            logits_processor=[steps],
+            **(as_argument(self.trees.cache_of(rows)) if self.trees else {}),
+        )
+        return steps
 
-    def _t5_logits(self, rows: list[list[int]]) -> Tensor:
+    def _run_t5(self, rows: list[list[int]], steps: Steps) -> None:
         """Our layers encode and take the first step, which nearly always is the answer."""
         from transformers.modeling_outputs import BaseModelOutput
 
         encoder, first_step = self.t5
         packed = Packed([Tokens.of(row) for row in rows], self.runtime.device)
         states = encoder.states(packed)
-        first = first_step(states, packed) @ self.network.lm_head.weight.T
-        said = first.argmax(-1, keepdim=True)
+        steps.add(first_step(states, packed) @ self.network.lm_head.weight.T)
+        said = steps.chosen[0][:, None]
         start = torch.full_like(said, self.settings.decoder_start_token_id)
         with self.runtime.autocast():
-            output = self.network.generate(
+            self.network.generate(
                 encoder_outputs=BaseModelOutput(packed.grid(states)),
                 attention_mask=packed.real.long(),
                 decoder_input_ids=torch.cat([start, said], 1),
-                max_new_tokens=LONGEST_REPLY - 1,
+                max_new_tokens=self.conversation.longest_reply - 1,
+                logits_processor=[steps],
             )
-        return torch.stack([first, *output.logits], 1)
 
-    def _reply(self, row: list[int], logits: Tensor) -> Reply:
+    def _reply(self, steps: Steps, row: int, prompt_tokens: int) -> Reply:
         decode, ends = self.tokenizer.decode, self.network.generation_config.eos_token_id
-        chosen = logits.argmax(-1).tolist()
+        chosen = torch.stack(steps.chosen)[:, row].tolist()
         said = list(takewhile(lambda token: token not in ends, chosen))
-        text, chances = decode(said), []
-        start = answer_start(text)
-        if steps := [i for i in range(len(said)) if len(decode(said[: i + 1])) > start]:
-            values, tokens = logits[steps[0]].float().log_softmax(-1).topk(ALTERNATIVES)
+        whole, chances = decode(said), []
+        text = part_to_read(whole, self.conversation.reasons)
+        start = len(whole) - len(text) + answer_start(text)
+        reaching = (i for i in range(len(said)) if len(decode(said[: i + 1])) > start)
+        if (step := next(reaching, None)) is not None:
+            tokens, values = steps.tokens[step][row], steps.log_chances[step][row]
             chances = list(zip(map(decode, tokens[:, None].tolist()), values.tolist(), strict=True))
         return Reply(
             text=text,
             chances=chances,
-            prompt_tokens=len(row),
+            prompt_tokens=prompt_tokens,
             answer_tokens=len(said),
             cut_off=said == chosen,
+            reasoned=self.conversation.reasons,
         )
 
     def ask(self, questions: Sequence[str]) -> list[Reply]:
@@ -175,7 +218,7 @@ class Local:
         """
         rows = [self.ids(question) for question in questions]
         with torch.no_grad(), explaining_memory(f"asking {self.name}"):
-            logits = self.logits(rows)
-            if self.runtime.precision == "fp16" and logits.isnan().any():
+            steps = self.steps(rows)
+            if self.runtime.precision == "fp16" and torch.stack(steps.log_chances).isnan().any():
                 raise UserError(f"{self.name} overflows in fp16: set precision to bf16 or fp32")
-            return list(map(self._reply, rows, logits))
+            return [self._reply(steps, i, len(row)) for i, row in enumerate(rows)]

@@ -19,6 +19,7 @@ FIELDS = (
     "sense",
     "example",
     "other_senses",
+    "examples",
 )
 HEADER = re.compile(r"\s*\{#\s*answers\s*:(.*?)#\}")
 FIELD = re.compile(r"\{\s*(\w+)\s*\}")
@@ -35,7 +36,8 @@ class Prompt:
     """A prompt's text, checked so that every placeholder in it will be filled in.
 
     `name` is for messages. `scale` is what it asks for: "1-5", unless it opens with a header such
-    as `{# answers: yes/no #}`. `fields` are those that it uses.
+    as `{# answers: yes/no #}`. `fields` are those that it uses, and `required` are those
+    outside brackets.
     """
 
     def __init__(self, name: str, text: str) -> None:
@@ -47,6 +49,7 @@ class Prompt:
         if self.scale not in SCALES:
             raise UserError(f"{name}: `answers` must be {' or '.join(SCALES)}, not {self.scale!r}")
         self.fields = set(FIELD.findall(self.body))
+        self.required = {field for _, field in PART_OR_FIELD.findall(self.body) if field}
         unknown = [f"{{{field}}}" for field in sorted(self.fields - set(FIELDS))]
         of_other_tools = PLACEHOLDER.findall(FIELD.sub("…", self.body))
         if unfilled := unknown + of_other_tools:
@@ -68,12 +71,13 @@ class Prompt:
         text, _ = decode(name, path.read_bytes())
         return cls(name, "\n".join(text.splitlines()).strip())
 
-    def question(self, story: Story, other_senses: Sequence[str]) -> str:
-        """The prompt, filled in with a story and the definitions that its sense competes with.
+    def question(self, story: Story, other_senses: Sequence[str], examples: str = "") -> str:
+        """The prompt, filled in with a story, the senses that compete with its own, and examples.
 
         It takes one pass over the prompt, so that a story's own braces and brackets stay text.
         """
         values = vars(story) | {
+            "examples": examples,
             "story": story.context,
             "sense": story.judged_meaning,
             "example": story.example_sentence,

@@ -13,6 +13,7 @@ from ..core.files import content_hash, visible_files, write_json
 from ..core.manifest import (
     CARD,
     CHECKPOINTS,
+    EXAMPLES,
     FORMAT_VERSION,
     MANIFEST,
     MEMBERS,
@@ -52,6 +53,11 @@ def write_pack(whole: Component, target: Path) -> None:
         record = component.record
         if isinstance(record, Manifest):
             assert component.folder
+            if (component.folder / EXAMPLES).exists():
+                raise UserError(
+                    f"{component.name} cannot be packed: it rates with worked examples, and a pack"
+                    " never holds stories or ratings from the corpus"
+                )
             shutil.copytree(component.folder, folder, copy_function=shutil.copyfile)
             stored = _with_checkpoint(record, component.folder, target)
         else:

@@ -14,15 +14,18 @@ from pydantic import Field, model_validator
 
 from ..core.errors import UserError
 from ..core.files import write_json
+from ..core.manifest import EXAMPLES
 from ..core.params import NonNegative, RunConfig
 from ..core.stories import Labelled, Story, contests, spelt_alike
 from ..nn.checkpoints import EncoderConfig, pin
 from ..nn.contests import in_order, rival_means
 from ..nn.tokens import encode_within
-from ..prompting.answers import Reply
+from ..prompting.answers import LONGEST_REPLY, Reply
 from ..prompting.asking import Asker, Question, replying_models, tokens_used
 from ..prompting.cache import ReplyCache, cache_file
+from ..prompting.chat import Conversation
 from ..prompting.endpoint import Endpoint, EndpointConfig
+from ..prompting.examples import Example, Examples, ExamplesConfig, candidates, read_pool
 from ..prompting.local import Local
 from ..prompting.prompts import Prompt
 from .base import Record, System
@@ -32,12 +35,19 @@ LEAST_DOUBT = 0.001
 
 
 class PromptedConfig(RunConfig):
-    """The prompts' files, a local `encoder` or an `endpoint`, and the weight for `contrasted`."""
+    """The prompts' files, a local `encoder` or an `endpoint`, and the weight for `contrasted`.
+
+    `examples` fills in the field of that name. The last three are those of a `Conversation`.
+    """
 
     prompts: Annotated[list[str], Field(min_length=1)]
     encoder: EncoderConfig | None = None
     endpoint: EndpointConfig | None = None
     contrast: NonNegative = 0.0
+    examples: ExamplesConfig | None = None
+    system_message: str = ""
+    thinking: bool | None = None
+    reasoning_tokens: Annotated[int, Field(ge=LONGEST_REPLY)] | None = None
 
     @model_validator(mode="after")
     def _one_model(self) -> Self:
@@ -45,6 +55,8 @@ class PromptedConfig(RunConfig):
             raise ValueError("give an `encoder.checkpoint`, or an `endpoint`")
         if self.endpoint:  # so that a variant of a local system needs only this setting
             self.encoder = None
+        if self.thinking and not self.reasoning_tokens:
+            raise ValueError("a model that thinks needs `reasoning_tokens`, such as 1024")
         return self
 
 
@@ -70,41 +82,56 @@ class Prompted(System[PromptedConfig]):
     Config = PromptedConfig
     probed = False  # an endpoint would be paid for it, and the cache would answer for a checkpoint
     prompts: Sequence[Prompt] = ()
+    examples: Examples | None = None
     replied_on_dev: Sequence[str] = ()  # the model, if an endpoint names it
 
     @cached_property
     def backend(self) -> Endpoint | Local:
         """What answers the questions. A local model is loaded when this is first read."""
         config = self.config
+        conversation = Conversation(config.system_message, config.thinking, config.reasoning_tokens)
         if config.endpoint:
-            return Endpoint(config.endpoint, self.artifacts.own_settings)
+            return Endpoint(config.endpoint, self.artifacts.own_settings, conversation)
         assert config.encoder
         config.encoder.checkpoint = pin(config.encoder.checkpoint)
-        return Local(config.encoder, config.device, config.precision, self.artifacts.checkpoint)
+        return Local(
+            config.encoder, config.device, config.precision, self.artifacts.checkpoint, conversation
+        )
 
     def questions(self, stories: Sequence[Story]) -> list[list[Question]]:
         """For each row, every prompt as many times as it is sampled."""
         endpoint = self.config.endpoint
         samples = endpoint.samples if endpoint and endpoint.samples else 1
         asked: list[list[Question]] = [[] for _ in stories]
+        examples = self.examples.of(stories) if self.examples else [[] for _ in stories]
         for group in contests(stories):
             senses = list(dict.fromkeys(stories[i].judged_meaning for i in group))
             for i, prompt in product(group, self.prompts):
                 story = stories[i]
-                text = self._filled(prompt, story, senses)
+                text = self._filled(prompt, story, senses, examples[i])
                 row = f"row {i} ({story.homonym!r} in {story.sentence[:60]!r}) with {prompt.name}"
                 asked[i] += [Question(text, prompt.scale, sample, row) for sample in range(samples)]
         return asked
 
-    def _filled(self, prompt: Prompt, story: Story, senses: Sequence[str]) -> str:
+    def _filled(
+        self, prompt: Prompt, story: Story, senses: Sequence[str], examples: Sequence[Example]
+    ) -> str:
         """One row's question, given all the senses of its story. It must fit a local model."""
         others = []
         if "other_senses" in prompt.fields:
             others = [sense for sense in senses if sense != story.judged_meaning]
-        fill = partial(prompt.question, other_senses=others)
-        if isinstance(self.backend, Local):
-            return encode_within(story, self.backend.limit, fill, self.backend.length)
-        return fill(story)
+        shown = "\n\n".join(example.shown(prompt.scale) for example in examples)
+        fill = partial(prompt.question, other_senses=others, examples=shown)
+        if not isinstance(backend := self.backend, Local):
+            return fill(story)
+        # Shortening the story to make room for other stories would be the wrong way round.
+        length = backend.length(fill(story))
+        if length > backend.limit >= backend.length(fill(story, examples="")):
+            raise UserError(
+                f"{self.name}: with its examples, {prompt.name} takes {length} tokens, and"
+                f" {backend.limit} fit: raise `encoder.max_length`, or lower `examples.count`"
+            )
+        return encode_within(story, backend.limit, fill, backend.length)
 
     def rate(self, stories: Sequence[Story]) -> tuple[list[float], dict[Question, Reply]]:
         """Each row's rating, and the replies behind them. Cached replies are not asked again."""
@@ -118,9 +145,22 @@ class Prompted(System[PromptedConfig]):
             ratings = contrasted(ratings, stories, self.config.contrast)
         return ratings, replies
 
+    def _require_examples_to_match(self) -> None:
+        """The setting needs the field. The field needs the setting, unless it is in brackets."""
+        if self.config.examples and not any("examples" in p.fields for p in self.prompts):
+            raise UserError(f"{self.name} has `examples`, but no prompt of its has {{examples}}")
+        for prompt in self.prompts:
+            if "examples" in prompt.required and not self.config.examples:
+                raise UserError(f"{prompt.name} has {{examples}}: set {self.name}'s `examples`")
+
     def fit(self, train: Labelled, dev: Labelled) -> Record:
         """Nothing is learned. Dev is asked now, so that the record has what that took."""
         self.prompts = [Prompt.read(name) for name in self.config.prompts]
+        self._require_examples_to_match()
+        if settings := self.config.examples:
+            if settings.nearest_by:
+                settings.nearest_by = pin(settings.nearest_by)
+            self.examples = Examples(settings, candidates(train, dev.stories, self.config.seed))
         _, replies = self.rate(dev.stories)
         self.replied_on_dev = sorted(replying_models(replies.values()))
         return {"dev_usage": {"requests": len(replies), **tokens_used(replies)}}
@@ -136,8 +176,10 @@ class Prompted(System[PromptedConfig]):
             cache.forget()
 
     def save(self, folder: Path) -> None:
-        """Write the prompts' texts, and the model that an endpoint named in its replies."""
+        """Write the prompts' texts, any pool of examples, and the model that an endpoint named."""
         write_json(folder / PROMPTS, {prompt.name: prompt.text for prompt in self.prompts})
+        if self.examples:
+            self.examples.save(folder / EXAMPLES)
         if self.replied_on_dev:
             write_json(folder / REPLIED, self.replied_on_dev)
 
@@ -146,9 +188,11 @@ class Prompted(System[PromptedConfig]):
         try:
             texts = json.loads((folder / PROMPTS).read_bytes())
             self.prompts = [Prompt(name, texts[name]) for name in self.config.prompts]
+            if self.config.examples:
+                self.examples = Examples(self.config.examples, read_pool(folder / EXAMPLES))
             if (folder / REPLIED).is_file():
                 self.replied_on_dev = list(map(str, json.loads((folder / REPLIED).read_bytes())))
-        except (ValueError, KeyError, TypeError) as error:
+        except (OSError, ValueError, KeyError, TypeError) as error:
             raise UserError(f"{folder} is damaged: {error!r}") from None
 
     def provenance(self) -> Record:

@@ -12,7 +12,7 @@ from .settings import ParamsDraft
 # The subjects of the commits that hold these files untouched, which `upgrade` merges from.
 STARTED, RELEASED = "Start an ambistory workspace", "Take the files of ambistory"
 SAMPLE = Path("data/sample")
-SAMPLE_SYSTEMS = ("constant", "dynaord", "naive", "cce_minilm", "dxa_distilbert", "flan")
+SAMPLE_SYSTEMS = ("constant", "dynaord", "naive", "cce_minilm", "dxa_distilbert", "flan", "judge")
 
 
 def write_starter(target: Path, sample: bool) -> None:

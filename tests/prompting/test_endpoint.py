@@ -64,7 +64,7 @@ def rate(url, **endpoint):
 def test_it_rates_by_probabilities_and_never_asks_twice(serve, capsys):
     url, asked = serve(MOSTLY_FOUR)
     system = system_at(url)
-    record = save(system, Path("model"), system.fit(ROWS, ROWS))
+    record = save(system, Path("model"), system.fit(ROWS, ROWS)).stored
     assert record["dev_usage"] == {"requests": 4, "prompt_tokens": 400, "answer_tokens": 4}
     assert (record["rated_by"], record["reads_other_rows"]) == ("probabilities", True)
     assert "sending 4 requests" in capsys.readouterr().err

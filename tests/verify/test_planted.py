@@ -121,7 +121,7 @@ PLANTED = {
     ),
     "a chat template's last turn": (
         "chat",
-        ("prompting/local.py", "add_generation_prompt=True", "add_generation_prompt=False"),
+        ("prompting/chat.py", "add_generation_prompt=True", "add_generation_prompt=False"),
         INPUT,
         "judge",
     ),
