@@ -4,7 +4,7 @@ As a script it names the GPU that `auto` would take, and fails if there is none.
 """
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 
@@ -88,6 +88,13 @@ def require_gpu() -> str:
 def to_device(tensor: Tensor, device: torch.device) -> Tensor:
     """A copy on the device, which on CUDA does not wait for the work that is queued there."""
     return tensor.to(device, non_blocking=device.type == "cuda")
+
+
+def in_one_copy(tensors: Sequence[Tensor], device: torch.device) -> list[Tensor]:
+    """Tensors of one dtype on the device, by a single copy from the host."""
+    joined = to_device(torch.cat([tensor.flatten() for tensor in tensors]), device)
+    parts = joined.split([tensor.numel() for tensor in tensors])
+    return [part.view(tensor.shape) for part, tensor in zip(parts, tensors, strict=True)]
 
 
 @contextmanager

@@ -83,17 +83,16 @@ def rate_factor(config: TrainingConfig, step: int, steps: int) -> float:
     return (1 + math.cos(math.pi * (step - warmup) / (steps - warmup))) / 2
 
 
-def memory_remedies(config: TrainingConfig) -> str:
-    """The settings that would let this training use less memory, as advice for an error."""
+def memory_remedies(config: TrainingConfig, block: str) -> str:
+    """Advice on the settings that would save memory. `block` is the key of `config` among them."""
     remedies = []
     if not config.gradient_checkpointing:
-        remedies.append("set `training.gradient_checkpointing` to true")
+        remedies.append(f"set `{block}.gradient_checkpointing` to true")
     if config.batch_size > 1:
         remedies.append(
-            f"lower `training.batch_size` from {config.batch_size} and raise"
-            " `training.accumulation` to match"
+            f"lower `{block}.batch_size` from {config.batch_size} and raise"
+            f" `{block}.accumulation` to match"
         )
-    remedies.append("raise `encoder.frozen_layers` if the system has it")
     return ", ".join([*remedies, SMALLER_MODEL])
 
 
@@ -138,10 +137,15 @@ class Tally:
 
 
 class Trainer(Generic[E]):
-    """Trains a task's network: `fit` is a whole run, made of `step` and `evaluate`."""
+    """Trains a task's network: `fit` is a whole run, made of `step` and `evaluate`.
 
-    def __init__(self, task: Task[E], config: TrainingConfig, runtime: Runtime) -> None:
-        self.task, self.config, self.runtime = task, config, runtime
+    `block` is the key of `config` among the system's settings, for errors to name.
+    """
+
+    def __init__(
+        self, task: Task[E], config: TrainingConfig, runtime: Runtime, block: str = "training"
+    ) -> None:
+        self.task, self.config, self.runtime, self.block = task, config, runtime, block
         self.scaler = torch.amp.GradScaler(runtime.device.type, enabled=runtime.precision == "fp16")
         groups = task.optimizer.param_groups
         self.base_rates = [group["lr"] for group in groups]
@@ -173,7 +177,7 @@ class Trainer(Generic[E]):
         factor = rate_factor(self.config, progress.step, progress.steps)
         for group, rate in zip(optimizer.param_groups, self.base_rates, strict=True):
             group["lr"] = rate * factor
-        with explaining_memory("training", memory_remedies(self.config)):
+        with explaining_memory("training", memory_remedies(self.config, self.block)):
             for batch in chunks(examples, self.config.batch_size):
                 loss = self._loss(batch, progress, tally)
                 self.scaler.scale(loss * len(batch) / len(examples)).backward()
@@ -190,7 +194,9 @@ class Trainer(Generic[E]):
         if self.task.length:
             examples = sorted(examples, key=self.task.length)
         tally = Tally()
-        remedies = f"lower `training.batch_size` or `training.accumulation`, {SMALLER_MODEL}"
+        remedies = (
+            f"lower `{self.block}.batch_size` or `{self.block}.accumulation`, {SMALLER_MODEL}"
+        )
         with torch.no_grad(), explaining_memory("scoring dev", remedies):
             for batch in chunks(examples, self.config.batch_size * self.config.accumulation):
                 self._loss(batch, progress, tally)

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from .devices import to_device
+from .devices import in_one_copy, to_device
 from .states import Tokens
 
 # oneDNN compiles a kernel for each new shape, so sizes are rounded up to leave few of them.
@@ -18,13 +18,6 @@ TOKEN_STEP, SLOT_STEP = 32, 8
 def rounded_up(size: int, step: int = TOKEN_STEP) -> int:
     """The least multiple of `step` that holds `size`."""
     return -(-size // step) * step
-
-
-def _in_one_copy(tensors: Sequence[Tensor], device: torch.device) -> list[Tensor]:
-    """Tensors of one dtype on the device, by a single copy from the host."""
-    joined = to_device(torch.cat([tensor.flatten() for tensor in tensors]), device)
-    parts = joined.split([tensor.numel() for tensor in tensors])
-    return [part.view(tensor.shape) for part, tensor in zip(parts, tensors, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -61,7 +54,7 @@ class Packed:
         slot_of_token = F.pad(slot_of_token, (0, self.size - self.total))
         ids = pad_sequence([torch.tensor(row.ids) for row in rows], batch_first=True)
         types = pad_sequence([torch.tensor(row.types) for row in rows], batch_first=True)
-        moved = _in_one_copy([token_of_slot, slot_of_token, ids, types], device)
+        moved = in_one_copy([token_of_slot, slot_of_token, ids, types], device)
         self.token_of_slot, self.slot_of_token, self.ids, self.types = moved
         self.real = self.token_of_slot.view_as(real) < self.total
 

@@ -14,7 +14,7 @@ from ..core.stories import Labelled, Story
 from ..nn.architectures import architecture_of
 from ..nn.batching import map_batches
 from ..nn.distribution import xavier_linear
-from ..nn.loop import Outcome, Progress, Task, Trainer, TrainingConfig
+from ..nn.loop import Outcome, Progress, Task, TrainingConfig
 from ..nn.states import Tokens
 from ..nn.tokens import Span, encode_within
 from .base import Record
@@ -151,7 +151,7 @@ class Dxa(NeuralSystem[DxaConfig]):
         pairs = [self.pair(first, second, side_limit) for first, second in train]
         optimizer = two_rate_optimizer(self.trained, self.config, training.learning_rate)
         task = Task(self.network, optimizer, self.masked_objective, len)
-        before = Trainer(task, training, self.runtime).evaluate(held_out, Progress(0, 1, 0, 1))
+        before = self.trainer(task, training).evaluate(held_out, Progress(0, 1, 0, 1))
         curves = self.run_training(task, training, pairs, held_out)
         return {"dev_loss_before": before.total / before.count, **curves}
 

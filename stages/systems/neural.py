@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 import torch
+from pydantic import BaseModel
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import nn
@@ -14,6 +15,7 @@ from ..core.artifacts import Artifacts
 from ..core.errors import UserError
 from ..core.params import RunConfig
 from ..nn.checkpoints import EncoderConfig, layer_parameters, load_config, pin
+from ..nn.devices import explaining_memory
 from ..nn.loop import Task, Trainer, TrainingConfig
 from ..nn.runtime import choose_runtime
 from .base import Record, System
@@ -25,6 +27,16 @@ class NeuralConfig(RunConfig):
     """The seed, device and precision, and the checkpoint to start from."""
 
     encoder: EncoderConfig
+
+
+def key_of(block: BaseModel, settings: BaseModel) -> str | None:
+    """The dotted key at which some settings hold this very block, such as "pretraining"."""
+    for key, value in settings:
+        if value is block:
+            return key
+        if isinstance(value, BaseModel) and (inner := key_of(block, value)):
+            return f"{key}.{inner}"
+    return None
 
 
 N = TypeVar("N", bound=NeuralConfig)
@@ -45,7 +57,8 @@ class NeuralSystem(System[N]):
         self.model_config = load_config(config.encoder.checkpoint)
         self.runtime = choose_runtime(config.device, config.precision, self.model_config)
         torch.manual_seed(config.seed)
-        self.network = self.build().to(self.runtime.device).eval()
+        with explaining_memory(f"loading {name}"):
+            self.network = self.build().to(self.runtime.device).eval()
         self.trained = {
             path: parameter
             for path, parameter in self.network.named_parameters()
@@ -55,12 +68,18 @@ class NeuralSystem(System[N]):
     @classmethod
     def restored(cls, name: str, config: N, folder: Path, artifacts: Artifacts) -> Self:
         """A system that is ready to predict. Building it leaves the caller's random state alone."""
-        with torch.random.fork_rng(range(torch.cuda.device_count())):
+        # torch also counts GPUs that its driver is too old for, and cannot read their state.
+        gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+        with torch.random.fork_rng(range(gpus)):
             return super().restored(name, config, folder, artifacts)
 
     @abstractmethod
     def build(self) -> nn.Module:
         """Make every module of the system, and return them under one parent."""
+
+    def trainer(self, task: Task[E], config: TrainingConfig) -> Trainer[E]:
+        """The training loop for a task, under one of the system's blocks of training settings."""
+        return Trainer(task, config, self.runtime, key_of(config, self.config) or "training")
 
     def run_training(
         self, task: Task[E], config: TrainingConfig, train: Sequence[E], dev: Sequence[E]
@@ -70,8 +89,7 @@ class NeuralSystem(System[N]):
         A killed run carries on from its last whole epoch, unless anything behind it has changed.
         """
         resume_key = (self.config, self.provenance(), self.artifacts.plan)
-        trainer = Trainer(task, config, self.runtime)
-        return trainer.fit(
+        return self.trainer(task, config).fit(
             self.name, self.config.seed, train, dev, resume_key, self.artifacts.resume
         )
 

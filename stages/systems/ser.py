@@ -13,6 +13,7 @@ from ..core.files import write_json
 from ..core.stories import Labelled, Story
 from ..inputs.wordnet import Synonyms
 from ..nn.batching import map_batches
+from ..nn.devices import in_one_copy
 from ..nn.states import Tokens
 from ..nn.tokens import Span, encode_within
 from .base import Record
@@ -95,19 +96,21 @@ class Ser(NeuralSystem[AttendingConfig]):
     def chosen_weights(self, rows: Sequence[Tagged]) -> list[Tensor]:
         """For each row, the weights over its story of the tag that attends most to its sense."""
         encoded = self.attending.reader([Tokens.of(row.ids) for row in rows], self.tags.weight)
+        on_host = [(torch.tensor(row.ids) < 0).nonzero()[:, 0] for row in rows]
+        tag_positions = in_one_copy(on_host, self.runtime.device)
         tags, keys = [], []
-        for row, states in zip(rows, encoded, strict=True):
+        for row, states, positions in zip(rows, encoded, tag_positions, strict=True):
             context_end = row.context_start + len(row.offsets)
             definition = states[context_end + 1 : -1].mean(0, keepdim=True)
             keys.append(torch.cat([states[row.context_start : context_end], definition]))
-            tag_positions = [position for position, token in enumerate(row.ids) if token < 0]
-            tags.append(states[tag_positions])
+            tags.append(states[positions])
         with self.runtime.fp32():  # rounding would decide between tags that are nearly tied
             weighed = self.attending.attention.weigh(tags, keys)
         chosen = []
         for weights in weighed:  # (tags, the story's tokens and then the definition)
-            closest_tag = weights[:, -1].argmax()
-            chosen.append(weights[closest_tag, :-1])
+            # Not as a number, which the host would have to wait for.
+            closest_tag = weights[:, -1].argmax(0, keepdim=True)
+            chosen.append(weights.index_select(0, closest_tag)[0, :-1])
         return chosen
 
     def features(self, rows: Sequence[Tagged]) -> Tensor:

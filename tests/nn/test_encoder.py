@@ -5,7 +5,8 @@ from typing import get_args
 
 import pytest
 import torch
-from torch.nn.utils.rnn import pad_sequence
+from torch.autograd.graph import saved_tensors_hooks
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from stages.core.errors import UserError
 from stages.nn.architectures import architecture_of
@@ -18,10 +19,10 @@ from stages.nn.fast.dropout import dropout
 from stages.nn.lora import LoraConfig, Target, adapt, add_adapters
 from stages.nn.packed import Packed
 from stages.nn.runtime import Runtime
-from stages.nn.states import Tokens
 from stages.nn.stock import StockLayers
 from stages.nn.thawing import encoder_from_top
 from tests.checkpoints import random_model
+from tests.networks import random_rows, stir
 
 CPU = torch.device("cpu")
 FP32 = Runtime(CPU, "fp32")
@@ -38,26 +39,12 @@ PACKED = [
     "flan",
 ]
 STOCK = ["deberta with a convolution", "narrow electra"]
-LENGTHS = [7, 1, 300, 64, 129]  # past 128, distances share log-spaced buckets
 
 
 def encoder_of(kind):
     if kind == "pretrained":
         return load_encoder("cross-encoder/nli-deberta-v3-xsmall", layers=3)
     return bare_encoder(random_model(kind))
-
-
-def stir(model):
-    for name, parameter in model.named_parameters():
-        if "lora_B" in name:
-            torch.nn.init.normal_(parameter, std=0.02)
-    return model.eval()
-
-
-def random_rows(lengths=LENGTHS):
-    rows = [torch.randint(5, 700, (length,)) for length in lengths]
-    mask = pad_sequence([torch.ones_like(row) for row in rows], True)
-    return [Tokens.of(row.tolist()) for row in rows], pad_sequence(rows, True), mask
 
 
 def assert_same_gradients(stock, ours, expected, found):
@@ -102,7 +89,71 @@ def test_pooling_above_frozen_layers_equals_the_means_of_all_states(kind):
     assert_same_gradients(stock, ours.layers.model, expected, found)
 
 
-def test_plain_products_as_on_a_gpu_give_the_same(monkeypatch):
+@pytest.fixture
+def fused(monkeypatch):
+    """The code for CUDA, on the CPU. tests/gpu holds it to stock on the `paper` checkpoints."""
+    monkeypatch.setattr("stages.nn.fast.layers.fuses", lambda _: True)
+
+
+@pytest.mark.parametrize("kind", ["deberta", "electra", "modernbert", "t5"])
+def test_the_fused_layers_pool_above_frozen_ones_as_stock_does(kind, fused):
+    test_pooling_above_frozen_layers_equals_the_means_of_all_states(kind)
+
+
+@pytest.mark.parametrize("kind", ["deberta", "modernbert"])
+def test_the_fused_layers_equal_stock_with_only_some_projections_adapted(kind, fused, monkeypatch):
+    monkeypatch.setattr(LORA, "targets", ["query", "value", "feed_forward"])
+    test_outputs_and_gradients_equal_the_stock_models(kind, "adapters")
+
+
+@pytest.mark.parametrize("training", ["adapters", "every weight"])
+@pytest.mark.parametrize("path", ["plain", "fused"])
+@pytest.mark.parametrize("kind", ["deberta", "mpnet", "modernbert", "flan", "narrow electra"])
+def test_checkpointing_keeps_less_and_changes_no_gradient(kind, path, training, request):
+    if path == "fused":
+        request.getfixturevalue("fused")
+    model = encoder_of(kind)
+    if training == "adapters":
+        add_adapters(model, LORA, 0)
+    encoder, rows = Encoder(stir(model), FP32, dropout=0.1).train(), random_rows([9, 30])[0]
+
+    def kept_and_gradients(enabled):
+        encoder.layers.set_checkpointing(enabled)
+        torch.manual_seed(0)
+        sizes = []
+        with saved_tensors_hooks(lambda x: sizes.append(x.numel()) or x, lambda x: x):
+            states = torch.cat(list(encoder(rows)))
+        encoder.zero_grad()
+        (states * torch.randn_like(states)).sum().backward()
+        return sum(sizes), [p.grad for p in encoder.parameters() if p.grad is not None]
+
+    (kept, gradients), (kept_now, gradients_now) = map(kept_and_gradients, (False, True))
+    assert kept_now < kept / 3
+    torch.testing.assert_close(gradients_now, gradients, atol=0, rtol=0)
+
+
+class AsOnAMac(TorchDispatchMode):
+    """New memory holds NaN, and `baddbmm_` multiplies it by a `beta` of 0 and so keeps it."""
+
+    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+        if op is torch.ops.aten.baddbmm_.default and (kwargs or {}).get("beta") == 0:
+            return op(args[0].mul_(0), *args[1:], **kwargs | {"beta": 1})
+        result = op(*args, **kwargs or {})
+        is_new = "empty" in op.__name__ and result.is_floating_point()
+        return result.fill_(torch.nan) if is_new else result
+
+
+@pytest.mark.parametrize("kind", ["bert", "deberta", "t5"])
+def test_attention_reads_no_uninitialised_memory(kind):
+    encoder, rows = Encoder(encoder_of(kind), FP32), random_rows([3, 9])[0]
+    with AsOnAMac():
+        states = torch.cat(list(encoder(rows)))
+        states.sum().backward()
+    gradients = [p.grad for p in encoder.parameters() if p.grad is not None]
+    assert all(tensor.isfinite().all() for tensor in (states, *gradients))
+
+
+def test_plain_products_as_on_a_mac_give_the_same(monkeypatch):
     monkeypatch.setattr(linear, "has_onednn", lambda *_: False)
     test_outputs_and_gradients_equal_the_stock_models("deberta", "adapters")
     test_outputs_and_gradients_equal_the_stock_models("flan", "every weight")

@@ -2,28 +2,18 @@ import pytest
 import torch
 
 from stages.core.errors import UserError
+from stages.core.files import write_json
 from stages.core.stories import Label
+from stages.nn.fast import layers
 from stages.nn.loop import Outcome, Progress, Tally, Task, Trainer, TrainingConfig, mean_losses
 from stages.nn.runtime import choose_runtime
 from stages.workspace import paths
+from tests.networks import killed_in_epoch
 from tests.support import make_system, sample
 
 pytestmark = pytest.mark.usefixtures("scratch")
 TRAIN, DEV = sample("train", 24), sample("dev", 12)
 CPU = choose_runtime("cpu", "fp32")
-
-
-def killed_in_epoch(system, epoch):
-    objective = system.objective
-
-    def dying(batch, progress, **options):
-        if progress.epoch == epoch:
-            raise KeyboardInterrupt
-        return objective(batch, progress, **options)
-
-    system.objective = dying
-    with pytest.raises(KeyboardInterrupt):
-        system.fit(TRAIN, DEV)
 
 
 @pytest.mark.parametrize("name", ["dynaord", "ser_bert"])
@@ -33,7 +23,7 @@ def test_a_resumed_run_equals_an_uninterrupted_one(name, tiny, capsys, request):
     settings = {"encoder_dropout": 0.1, "training.epochs": 4}
     whole = make_system(name, tiny, **settings)
     record = whole.fit(TRAIN, DEV)
-    killed_in_epoch(make_system(name, tiny, **settings), 2)
+    killed_in_epoch(make_system(name, tiny, **settings), 2, TRAIN, DEV)
     resumed = make_system(name, tiny, **settings)
     assert resumed.fit(TRAIN, DEV) == record
     assert "resuming after epoch 2" in capsys.readouterr().err
@@ -42,7 +32,7 @@ def test_a_resumed_run_equals_an_uninterrupted_one(name, tiny, capsys, request):
 
 
 def test_a_changed_run_does_not_resume(tiny, capsys):
-    killed_in_epoch(make_system("dynaord", tiny), 1)
+    killed_in_epoch(make_system("dynaord", tiny), 1, TRAIN, DEV)
     make_system("dynaord", tiny, **{"loss.alpha_T": 0.6}).fit(TRAIN, DEV)
     make_system("dynaord", tiny).fit(sample("train", 23), DEV)
     assert "resuming" not in capsys.readouterr().err
@@ -95,3 +85,21 @@ def test_a_non_finite_loss_stops_training(tiny):
     system = make_system("dynaord", tiny, **{"training.learning_rate": 1e30})
     with pytest.raises(UserError, match="the loss became"):
         system.fit(TRAIN, DEV)
+
+
+@pytest.mark.parametrize("name", ["rival", "flan", "cce_minilm", "ser_bert"])
+def test_the_checkpointing_setting_reaches_the_layers_and_changes_no_weight(
+    name, tiny, tiny_of, monkeypatch
+):
+    write_json(paths.SYNONYMS, {story.homonym: ["place"] for story in DEV.stories})
+    calls, real = [], layers.checkpoint
+    monkeypatch.setattr(layers, "checkpoint", lambda *a, **k: calls.append(1) or real(*a, **k))
+    weights = []
+    for enabled in (False, True):
+        settings = {"training.epochs": 2, "training.gradient_checkpointing": enabled}
+        checkpoint = tiny_of("flan") if name == "flan" else tiny
+        system = make_system(name, checkpoint, "paper", **settings)
+        system.fit(DEV, DEV)
+        assert bool(calls) == enabled
+        weights.append(system.trained)
+    torch.testing.assert_close(*weights, atol=0, rtol=0)

@@ -38,7 +38,7 @@ def test_renaming_the_ids_changes_no_prediction(rival, scratch):
     table, found = as_table(read_corpus(SAMPLE / "dev.json")), []
     for ids in (table["id"].tolist(), [f"row{n * 7 % 30}" for n in range(30)]):
         write_table(paths.prepared("dev"), table.assign(id=ids).sort_values("id"))
-        predicted = predict.predict("rival", paths.model("rival"), "dev")
+        predicted = predict.predict("rival", paths.model("rival"), "dev", scratch)
         found.append([predicted[row] for row in ids])
     assert found[0] == found[1]
 
