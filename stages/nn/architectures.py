@@ -21,6 +21,7 @@ class Architecture:
     final_norm: str | None = None
 
     def paths(self, target: str) -> tuple[str, ...]:
+        """The paths within a layer of a LoRA target, such as "query" or "feed_forward"."""
         return self.feed_forward if target == "feed_forward" else (getattr(self, target),)
 
 
@@ -85,7 +86,7 @@ ARCHITECTURES = {
 
 
 def architecture_of(model: Any) -> Architecture:
-    """Adapting or thawing an encoder needs its row of the table. Merely running it does not."""
+    """Where a model keeps its parts, which adapting or thawing needs. Refuses an unknown one."""
     config = model.config
     if config.model_type not in ARCHITECTURES:
         raise UserError(
@@ -96,6 +97,7 @@ def architecture_of(model: Any) -> Architecture:
 
 
 def positions_of(config: Any) -> int | None:
+    """How many positions a transformers config has, or None if it does not say."""
     return getattr(config, "max_position_embeddings", None) or getattr(config, "n_positions", None)
 
 

@@ -14,7 +14,11 @@ from .tokens import Span
 
 
 class AttendingNetwork(nn.Module):
-    """A system adds its own modules to `attention`, and then sets `classifier`."""
+    """An encoder with its tokenizer, under a new cross-attention.
+
+    A system adds its own modules to `attention`, and then sets `classifier`. `encoder` is the
+    transformers model, and `reader` runs it.
+    """
 
     classifier: nn.Module
 
@@ -46,16 +50,18 @@ class AttendingNetwork(nn.Module):
         return tokens["input_ids"], tokens["offset_mapping"]
 
     def joined(self, *segments: Iterable[int]) -> list[int]:
+        """Segments of token ids as one input: [CLS] first [SEP] second [SEP] and so on."""
         ids = [self.special("cls", "eos")]
         for segment in segments:
             ids += [*segment, self.special("sep", "eos")]
         return ids
 
     def special(self, name: str, otherwise: str) -> int:
-        """T5 has no [CLS], [SEP] or [MASK]."""
+        """A special token's id by `name`, or else by `otherwise`: T5 has no [CLS] or [MASK]."""
         token = getattr(self.tokenizer, f"{name}_token_id")
         return getattr(self.tokenizer, f"{otherwise}_token_id") if token is None else token
 
     def thawing(self, every: int) -> Thawing:
+        """The classifier trains first, then the attention, then the layers from the top down."""
         heads = [self.classifier.parameters(), self.attention.parameters()]
         return Thawing([*heads, *encoder_from_top(self.encoder)], every)

@@ -80,7 +80,11 @@ class RivalHead(nn.Module):
 
 @dataclass(frozen=True)
 class Contests:
-    """What a system holds to train and rate by contests."""
+    """What a system holds to train and rate by contests, which are the senses of one story.
+
+    `row` turns a story into the encoder's input, and `features` turns a batch of those into the
+    (rows, width) that `head` reads.
+    """
 
     row: Callable[[Story], PooledInput]
     features: Callable[[Sequence[PooledInput]], Tensor]
@@ -88,6 +92,7 @@ class Contests:
     use_rivals: bool
 
     def of(self, stories: Sequence[Story], labels: Sequence[Label] = ()) -> list[Contest]:
+        """Rows grouped into one contest for each story, with their labels if those are given."""
         stories = spelt_alike(stories)
         return [
             Contest(
@@ -100,16 +105,21 @@ class Contests:
         ]
 
     def examples(self, *splits: Labelled) -> list[list[Contest]]:
+        """Each split's contests, which are what `objective` takes batches of."""
         return [self.of(split.stories, split.labels) for split in splits]
 
     def logits(self, features: Tensor, batch: Sequence[Contest]) -> tuple[Tensor, Tensor]:
-        """Alone, and to answer by."""
+        """Each row's CORAL logits when it is rated alone, and those that give its rating.
+
+        The second are against any rivals, if `use_rivals` is set. Both are (rows, 4).
+        """
         with torch.autocast(features.device.type, enabled=False):
             rivals, contested = rival_means(features, [contest.senses for contest in batch])
             alone, against = self.head(features, rivals)
         return alone, torch.where(contested & self.use_rivals, against, alone)
 
     def objective(self, batch: Sequence[Contest], progress: Progress) -> Outcome:
+        """A batch's loss over both heads, and the ratings that it answers with."""
         alone, answer = self.logits(self.features([r for c in batch for r in c.rows]), batch)
         labels = [label for contest in batch for label in contest.labels]
         ratings = answer.new_tensor([label.average for label in labels] * 2)
@@ -117,6 +127,7 @@ class Contests:
         return Outcome(loss, coral_ratings(answer).tolist(), labels)
 
     def predict(self, stories: Sequence[Story]) -> list[float]:
+        """One rating per row, in order, each against the other senses of its story."""
         ratings, grouped = [], self.of(stories)
         for batch in _up_to(grouped, ROWS_HELD):
             rows = [row for contest in batch for row in contest.rows]

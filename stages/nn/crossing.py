@@ -17,6 +17,7 @@ class AttentionWeights(nn.Module):
         self.key = xavier_linear(width, width)
 
     def forward(self, queries: Sequence[Tensor], keys: Sequence[Tensor]) -> list[Tensor]:
+        """For each row, how much each of its queries attends to each of its keys."""
         # q·(Wk + b) = (qW)·k + a constant that softmax ignores, and queries are the fewer.
         folded = self.query(torch.cat(list(queries))) @ self.key.weight
         rows = (folded * folded.shape[-1] ** -0.5).split([len(row) for row in queries])

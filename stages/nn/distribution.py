@@ -12,6 +12,7 @@ RATINGS = 5
 
 
 def xavier_linear(inputs: int, outputs: int) -> nn.Linear:
+    """A new linear layer with Xavier's uniform weights and zero biases."""
     layer = nn.Linear(inputs, outputs)
     nn.init.xavier_uniform_(layer.weight)
     nn.init.zeros_(layer.bias)
@@ -19,6 +20,7 @@ def xavier_linear(inputs: int, outputs: int) -> nn.Linear:
 
 
 def classifier(inputs: int, hidden: int, dropout: float) -> nn.Sequential:
+    """One hidden layer, from features to a logit for each rating: (rows, inputs) -> (rows, 5)."""
     return nn.Sequential(
         xavier_linear(inputs, hidden),
         nn.ReLU(),
@@ -44,5 +46,5 @@ def kl_loss(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 def expected_ratings(logits: Tensor) -> Tensor:
-    """(batch, 5) -> (batch,)"""
+    """The mean rating under each row's predicted distribution: (batch, 5) -> (batch,)."""
     return (logits.float().softmax(-1) * torch.arange(1, RATINGS + 1, device=logits.device)).sum(-1)

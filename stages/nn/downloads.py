@@ -23,6 +23,7 @@ def downloaded(name: str, revision: str | None, part: str) -> str | None:
 
 
 def note_download(name: str, revision: str | None, part: str) -> None:
+    """Record the folder and files of a part that has just loaded, if `revision` is a commit."""
     from huggingface_hub import try_to_load_from_cache
 
     if re.fullmatch("[0-9a-f]{40}", revision or ""):

@@ -15,6 +15,8 @@ USUAL_WEIGHT_SD = 0.04  # in BERT's kin
 
 
 class LoraConfig(Strict):
+    """Adapters of this `rank`, scaled by `alpha` / `rank`, on each layer's `targets`."""
+
     rank: Count
     alpha: Positive
     dropout: Fraction
@@ -53,6 +55,7 @@ def adapt(model: Any, lora: LoraConfig, paths: Iterable[str]) -> None:
 
 
 def add_adapters(model: Any, lora: LoraConfig, frozen_layers: int) -> None:
+    """Freeze an encoder, and give adapters to each layer above the lowest `frozen_layers`."""
     parts = architecture_of(model)
     layers = range(frozen_layers, len(model.get_submodule(parts.layers)))
     within = [path for target in lora.targets for path in parts.paths(target)]

@@ -47,6 +47,7 @@ class CoralHead(nn.Module):
         self.biases = nn.Parameter(torch.linspace(1, -1, THRESHOLDS))
 
     def forward(self, features: Tensor) -> Tensor:
+        """The logit that each row's rating passes 1, 2, 3 and 4."""
         return self.shared(features) + self.biases
 
 

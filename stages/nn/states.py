@@ -17,12 +17,14 @@ INDEX, VALUES = "index.json", "states.bin"
 
 @dataclass(frozen=True, order=True)
 class Tokens:
+    """One row of an encoder's input: each token's id, and which of a pair's texts it is from."""
+
     ids: tuple[int, ...]
     types: tuple[int, ...]
 
     @classmethod
     def of(cls, ids: Iterable[int]) -> "Tokens":
-        """All of one type."""
+        """A row that is a single text, so that every token has type 0."""
         ids = tuple(ids)
         return cls(ids, (0,) * len(ids))
 
@@ -30,10 +32,12 @@ class Tokens:
         return len(self.ids)
 
     def key(self) -> str:
+        """A short hash, by which the cache finds this row."""
         return hashlib.sha256(repr(self).encode()).hexdigest()[:24]
 
 
 def write_states(folder: Path, made_by: str, rows: Iterable[tuple[Tokens, Tensor]]) -> None:
+    """Write each row's (length, width) states, whole or not at all. `made_by` names the encoder."""
     offsets = {}
     with staged(folder) as draft:
         draft.mkdir()
@@ -61,6 +65,7 @@ class StateCache:
                         self.places.setdefault(key, (values, offset))
 
     def get(self, tokens: Tokens) -> Tensor | None:
+        """A row's (length, width) states, on the CPU, or None if no folder has that row."""
         if (place := self.places.get(tokens.key())) is None:
             return None
         size = len(tokens) * self.width * self.dtype.itemsize

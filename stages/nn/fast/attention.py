@@ -80,6 +80,7 @@ class Attention(torch.autograd.Function):
         distant_keys: Tensor | None = None,
         distant_queries: Tensor | None = None,
     ) -> Tensor:
+        """Attend within each row, and keep what `backward` needs."""
         query, key, value = map(heads.split, (query, key, value))
         started = bias is not None or distant_keys is not None
         # On a Mac, `baddbmm_` lets through any NaN in the memory that `beta=0` should ignore.
@@ -101,6 +102,7 @@ class Attention(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        """From the output's gradient to that of each argument of `forward`, in their order."""
         query, key, value, weights, factors, distant_keys, distant_queries = ctx.saved_tensors
         heads: Heads = ctx.heads
         of_output = heads.split(gradients[0])

@@ -121,10 +121,12 @@ class FusedProducts(Products):
             self.adapters.update(zip(groups, zip(downs, ups, strict=True), strict=True))
 
     def adapter(self, layer: Any) -> tuple[Tensor, Tensor]:
+        """An adapted layer's two matrices, as `begin_batch` prepared them."""
         down, up = self.adapters[layer,]
         return down.squeeze(0), up.squeeze(0)
 
     def frozen(self, layer: Any, inputs: Tensor) -> Tensor:
+        """A frozen layer's output by torch's own product, which spares a call into Python."""
         matrix = self.matrix(layer)
         return F.linear(inputs, matrix.plain, matrix.bias)
 

@@ -132,9 +132,11 @@ class BertLayers(PackedLayers):
     """
 
     def attend(self, layer: Any, states: Tensor, heads: Heads, positions: Any) -> Tensor:
+        """Attend on the states as they are, since the layer below normalised them."""
         return self.attention(layer, states, heads, positions)
 
     def finish(self, layer: Any, states: Tensor, attended: Tensor) -> Tensor:
+        """Attention's output projection, then the feed-forward, each added and then normalised."""
         parts, rate = self.parts, self.rate
         output, up, down, first_norm, second_norm = map(
             layer.get_submodule, (parts.attention_output, *parts.feed_forward, *parts.norms)
@@ -151,6 +153,7 @@ class MpnetLayers(BertLayers):
     """MPNet: BERT with one learned bias by distance, which every layer adds to its scores."""
 
     def positions(self, packed: Packed) -> Tensor:
+        """The bias for each pair of slots: (heads, slots, slots)."""
         one_row = torch.empty(1, packed.slots, device=packed.device)
         return self.model.encoder.compute_position_bias(one_row)[0].to(self.dtype)
 
@@ -187,6 +190,7 @@ class DebertaLayers(BertLayers):
         return table.to(self.dtype), index
 
     def attend(self, layer: Any, states: Tensor, heads: Heads, positions: Any) -> Tensor:
+        """Attend by content and by distance, which the layer's own key and query project."""
         (table, index), block = positions, layer.attention.self
         if isinstance(heads, FusedHeads):
             # The table has the tokens' projectors, so one product serves both.
@@ -219,17 +223,21 @@ class T5Layers(PackedLayers):
         self.scale = 1.0
 
     def embed(self, words: Tensor, packed: Packed) -> Tensor:
+        """The word vectors alone, since T5's positions are a bias in attention."""
         return dropout(packed.tokens(words), self.rate)
 
     def positions(self, packed: Packed) -> Tensor:
+        """The first layer's bias for each pair of slots, which all share: (heads, slots, slots)."""
         first = self.model.block[0].layer[0].SelfAttention
         return first.compute_bias(packed.slots, packed.slots)[0].to(self.dtype).contiguous()
 
     def attend(self, layer: Any, states: Tensor, heads: Heads, positions: Any) -> Tensor:
+        """Normalise the states, and attend."""
         normed = rms_norm(layer.layer[0].layer_norm, states)
         return self.attention(layer, normed, heads, positions)
 
     def finish(self, layer: Any, states: Tensor, attended: Tensor) -> Tensor:
+        """Add attention's projected output to the states, and then the feed-forward's."""
         states = states + dropout(self.linear(layer.layer[0].SelfAttention.o, attended), self.rate)
         return self.feed_forward(layer, states)
 
@@ -245,6 +253,7 @@ class T5Layers(PackedLayers):
         return states + dropout(self.linear(block.wo, dropout(inner, self.rate)), self.rate)
 
     def top(self, states: Tensor) -> Tensor:
+        """The final norm, and dropout."""
         return dropout(rms_norm(self.model.final_layer_norm, states), self.rate)
 
 
@@ -267,6 +276,7 @@ class ModernBertLayers(PackedLayers):
         }
 
     def attend(self, layer: Any, states: Tensor, heads: Heads, positions: Any) -> Tensor:
+        """Normalise, rotate each query and key by its position, and attend within any window."""
         from transformers.models.modernbert.modeling_modernbert import rotate_half
 
         cos, sin, window = positions[layer.attention_type]
@@ -278,11 +288,13 @@ class ModernBertLayers(PackedLayers):
         return Attention.apply(heads, query, key, value.flatten(1), window, None, None)
 
     def finish(self, layer: Any, states: Tensor, attended: Tensor) -> Tensor:
+        """Add attention's projected output to the states, and then the gated feed-forward's."""
         states = states + dropout(self.linear(layer.attn.Wo, attended), self.rate)
         inner, gate = self.linear(layer.mlp.Wi, layer.mlp_norm(states)).chunk(2, -1)
         return states + self.linear(layer.mlp.Wo, dropout(layer.mlp.act(inner) * gate, self.rate))
 
     def top(self, states: Tensor) -> Tensor:
+        """The final norm."""
         return self.model.final_norm(states)
 
 

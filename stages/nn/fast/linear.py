@@ -104,11 +104,13 @@ class Multiply(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, matrix: Matrix) -> Tensor:
+        """The matrix's layer on the inputs: (tokens, inputs) -> (tokens, outputs)."""
         ctx.matrix = matrix
         return matrix.times(inputs)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        """The inputs' gradient from the outputs'. The matrix gets none."""
         return ctx.matrix.transposed_times(gradients[0]), None
 
 
