@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo repro update paper test test-install install
+.PHONY: demo repro update paper test test-gpu test-install install download
 
 demo: install
 	rm -rf .ambistory/demo
@@ -16,6 +16,10 @@ repro: install
 update: install
 	"$(BIN)/ambistory" update
 
+download: install
+	"$(BIN)/dvc" repro pair synonyms senses
+	"$(BIN)/python" -m stages.download paper
+
 paper: install
 	@"$(BIN)/python" -m stages.nn.devices
 	"$(BIN)/dvc" exp run --name "paper-$$(date +%Y%m%d-%H%M%S)" -S profile=paper
@@ -26,6 +30,15 @@ test: .venv/dev-installed
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 	"$(BIN)/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+# It installs nothing, and without a .venv takes the machine's own Python. docs/gpu.md has its options.
+test-gpu: UNPACKED = $(CURDIR)/.ambistory/unpacked-wheels
+test-gpu:
+	@rm -rf "$(UNPACKED)"
+	@$(if $(WHEELS),for wheel in "$(WHEELS)"/*.whl; do $(PYTHON) -m zipfile -e "$$wheel" "$(UNPACKED)" || exit; done)
+	PYTHONPATH="$(UNPACKED)$${PYTHONPATH:+:$$PYTHONPATH}" PYTHONUNBUFFERED=1 HF_HUB_OFFLINE=1 \
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 AMBISTORY_TEST_SIZE=$(SIZE) \
+	$(PYTHON) -m pytest tests/gpu --confcutdir tests/gpu -v --tb short --durations 5 -k "$(ONLY)"
 
 test-install: .venv/dev-installed
 	"$(BIN)/pytest" -m install

@@ -11,7 +11,6 @@ from stages.artifacts import artifacts_of
 from stages.core.manifest import Manifest, Plan
 from stages.core.params import leaves
 from stages.core.stories import TEXT_FIELDS, Label, Labelled, Story
-from stages.report.published import SETTINGS, departures
 from stages.runs.run import resolve
 from stages.systems.store import create_system, save_system, system_class
 
@@ -76,6 +75,9 @@ def plan_of(run):
 
 def departures_of(name, profile, precision="fp16"):
     """What the report would say differs from the paper, for a shipped system."""
+    # Imported late, since it needs DVC and tests/gpu must run without that.
+    from stages.report.published import SETTINGS, departures
+
     run = resolve(shipped_params(profile=profile), name, system_class)
     assert set(SETTINGS[run.family]) - set(leaves(run.settings)) <= {"precision"}
     used = {"checkpoint": run.settings["encoder"]["checkpoint"], "precision": precision}
