@@ -38,13 +38,14 @@ test: lint
 	$(PYTEST)
 
 # It installs nothing, and without a .venv takes the machine's own Python. docs/gpu.md has its options.
-test-gpu: UNPACKED = $(CURDIR)/.ambistory/unpacked-wheels
 test-gpu:
-	@rm -rf "$(UNPACKED)"
-	@$(if $(WHEELS),for wheel in "$(WHEELS)"/*.whl; do $(PYTHON) -m zipfile -e "$$wheel" "$(UNPACKED)" || exit; done)
-	PYTHONPATH="$(UNPACKED)$${PYTHONPATH:+:$$PYTHONPATH}" PYTHONUNBUFFERED=1 HF_HUB_OFFLINE=1 \
+	@unpacked=$$(mktemp -d) && trap 'rm -rf "$$unpacked"' EXIT && \
+	for wheel in $(if $(WHEELS),"$(WHEELS)"/*.whl); do \
+		$(PYTHON) -m zipfile -e "$$wheel" "$$unpacked" || exit; \
+	done && \
+	PYTHONPATH="$$unpacked$${PYTHONPATH:+:$$PYTHONPATH}" PYTHONUNBUFFERED=1 HF_HUB_OFFLINE=1 \
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 AMBISTORY_TEST_SIZE=$(SIZE) \
-	$(PYTHON) -m pytest tests/gpu --confcutdir tests/gpu -v --tb short --durations 5 -k "$(ONLY)"
+	$(PYTHON) -m pytest tests/gpu --confcutdir tests/gpu -v --tb short --disable-warnings -k "$(ONLY)"
 
 test-install: .venv/dev-installed
 	"$(BIN)/pytest" -m install
