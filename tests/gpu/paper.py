@@ -8,7 +8,13 @@ from itertools import cycle, islice
 
 import torch
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
-from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, PreTrainedTokenizerFast
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    PreTrainedTokenizerFast,
+)
 
 from stages.bench.workload import architecture
 from stages.core.files import write_json
@@ -44,15 +50,18 @@ SHAPES = {
     "roberta-large": ("roberta", 50_265, 1024, 4096, 24, 16, ROBERTA),
     "mpnet": ("mpnet", 30_527, 768, 3072, 12, 12, {"max_position_embeddings": 514}),
     "flan-t5-xl": ("t5", 32_128, 2048, 5120, 24, 32, FLAN),
+    "qwen3-8b": ("qwen3", 151_936, 4096, 12_288, 36, 32, {"tie_word_embeddings": True}),
 }
 SMALL = (2000, 32, 64, 2, 2)
 DISTINCT_LAYERS = 2
+WITH_A_HEAD = {"t5": AutoModelForSeq2SeqLM, "qwen3": AutoModelForCausalLM}
 
 ONE_OF_EACH_FAMILY = {
     "dynaord": "deberta-large",
     "rival": "deberta-large",
     "flan": "flan-t5-xl",
     "judge": "flan-t5-xl",
+    "smollm": "qwen3-8b",
     "naive": "bert",
     "cce_mpnet": "mpnet",
     "dxa_deberta": "deberta-base",
@@ -75,6 +84,7 @@ SPECIAL = {
     "mask_token": "[MASK]",
 }
 ANSWERS = ("yes", "no")
+PROMPT = str(ROOT / "prompts" / "yes_no.txt")
 
 
 @cache
@@ -101,6 +111,10 @@ def config_of(shape, size, most_layers=None):
     config.update({"num_hidden_layers": layers, "num_attention_heads": heads})
     if kind == "t5":
         config.update({"d_ff": inner, "d_kv": width // heads, "num_decoder_layers": layers})
+    elif kind == "qwen3":
+        config.update({"intermediate_size": inner, "layer_types": ["full_attention"] * layers})
+        config.update({"head_dim": width // heads, "num_key_value_heads": max(heads // 4, 1)})
+        config.initializer_range = width**-0.5
     else:
         config.update({"hidden_dim" if kind == "distilbert" else "intermediate_size": inner})
         config.initializer_range = width**-0.5  # or attention would be nearly uniform
@@ -110,7 +124,7 @@ def config_of(shape, size, most_layers=None):
 def shallow_model(shape, size):
     """A random model of `DISTINCT_LAYERS`. It is made on the device, which is far quicker."""
     config = config_of(shape, size, DISTINCT_LAYERS)
-    kind = AutoModelForSeq2SeqLM if config.model_type == "t5" else AutoModel
+    kind = WITH_A_HEAD.get(config.model_type, AutoModel)
     torch.manual_seed(0)
     with DEVICE:
         return kind.from_config(config)
@@ -141,14 +155,15 @@ def write_checkpoint(folder, shape, size):
     model, config = shallow_model(shape, size), config_of(shape, size)
     if config.model_type == "t5":
         teach_to_answer(model)
-    weights = model.cpu().state_dict()
-    stack = architecture_of(bare_encoder(model)).layers
+    is_causal = config.model_type == "qwen3"
+    config.dtype = torch.bfloat16 if is_causal else torch.float32  # as the real ones are saved
+    weights = model.to(config.dtype).cpu().state_dict()
+    stack = "layers" if is_causal else architecture_of(bare_encoder(model)).layers
     last = re.compile(rf"(?<=\b{stack}\.){DISTINCT_LAYERS - 1}\b")
     for name in list(filter(last.search, weights)):
         for layer in range(DISTINCT_LAYERS, config.num_hidden_layers):
             weights[last.sub(str(layer), name)] = weights[name]
     torch.save(weights, folder / "pytorch_model.bin")
-    config.dtype = torch.float32
     config.save_pretrained(folder)
     tokenizer().save_pretrained(folder)
     return folder
@@ -158,7 +173,7 @@ def paper_system(name, checkpoint, device="auto", precision="auto", **settings):
     """A system in its `paper` settings, but for two epochs. Dotted `settings` go into its block."""
     family = name.partition("_")[0]
     own = {}
-    if family in ("dynaord", "rival", "flan"):
+    if family in ("dynaord", "rival", "flan", "smollm"):
         own["encoder.layers"] = AutoConfig.from_pretrained(checkpoint).num_hidden_layers
     if family in ("dxa", "ser"):
         own["thaw_every"] = 1
@@ -167,8 +182,10 @@ def paper_system(name, checkpoint, device="auto", precision="auto", **settings):
     if family == "ser":  # so that it needs no WordNet
         stories = [*sample("train").stories, *sample("dev").stories, *PROBES]
         write_json(paths.SYNONYMS, {story.homonym: list(ANSWERS) * 2 for story in stories})
+    if family == "smollm":
+        own["prompt"] = PROMPT
     if family == "judge":
-        own["prompts"] = [str(ROOT / "prompts" / "yes_no.txt")]
+        own["prompts"] = [PROMPT]
     elif family != "naive":
         own["training.epochs"] = 2
     return make_system(name, checkpoint, "paper", precision, device, **own | settings)

@@ -6,11 +6,14 @@ from typing import get_args
 import pytest
 import torch
 
+from stages.nn.causal import CausalLayers
+from stages.nn.causal_parts import add_causal_adapters
 from stages.nn.encoder import Encoder
 from stages.nn.fast.decoder import FirstStep
 from stages.nn.lora import LoraConfig, Target, adapt, add_adapters
 from stages.nn.packed import Packed
 from stages.nn.runtime import Runtime
+from stages.nn.states import Tokens
 from stages.systems.flan import CROSS_ATTENTION
 from tests.gpu.paper import DEVICE, DISTINCT_LAYERS, SIZE, shallow_model
 from tests.networks import random_rows, stir
@@ -61,6 +64,22 @@ def worst_error(found, expected):
     return (errors / sizes.clamp(min=sizes.median() / 10)).max().item()
 
 
+def assert_as_exact_as_stock(shape, way, model, runtime, batch, record_property):
+    exact = computed(stock_outputs, model, FP32, batch)
+    ours = list(map(worst_error, computed(way, model, runtime, batch), exact))
+    stock = [0.0, 0.0]
+    if runtime != FP32:
+        stock = list(map(worst_error, computed(stock_outputs, model, runtime, batch), exact))
+    record_property(
+        "figure",
+        f"error   {shape:17} {runtime.precision}: outputs {ours[0]:.1e}, gradients {ours[1]:.1e}"
+        + (f"; stock's {stock[0]:.1e}, {stock[1]:.1e}" if runtime != FP32 else ""),
+    )
+    assert len(exact[1]) >= 16
+    for error, stocks_error in zip(ours, stock, strict=True):
+        assert error < FP32_ERROR + TIMES_STOCKS_ERROR * stocks_error
+
+
 @pytest.mark.parametrize("bits", [32, 16])
 @pytest.mark.parametrize(
     ("shape", "training"),
@@ -85,18 +104,23 @@ def test_outputs_and_gradients_equal_stocks(shape, training, bits, record_proper
     elif training == "adapters":
         add_adapters(model, LORA, 0)
     runtime = FP32 if bits == 32 else Runtime(DEVICE, half)
-    model, batch = stir(model), random_rows(LENGTHS)
+    batch = random_rows(LENGTHS)
+    assert_as_exact_as_stock(shape, our_outputs, stir(model), runtime, batch, record_property)
 
-    exact = computed(stock_outputs, model, FP32, batch)
-    ours = list(map(worst_error, computed(our_outputs, model, runtime, batch), exact))
-    stock = [0.0, 0.0]
-    if bits == 16:
-        stock = list(map(worst_error, computed(stock_outputs, model, runtime, batch), exact))
-    record_property(
-        "figure",
-        f"error   {shape:17} {runtime.precision}: outputs {ours[0]:.1e}, gradients {ours[1]:.1e}"
-        + (f"; stock's {stock[0]:.1e}, {stock[1]:.1e}" if bits == 16 else ""),
-    )
-    assert len(exact[1]) >= 16
-    for error, stocks_error in zip(ours, stock, strict=True):
-        assert error < FP32_ERROR + TIMES_STOCKS_ERROR * stocks_error
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_a_causal_models_prefix_tree_equals_stock_on_separate_rows(precision, record_property):
+    model = shallow_model("qwen3-8b", SIZE).model
+    add_causal_adapters(model, LORA, 0)
+    _, ids, mask = random_rows([60, 45, 52])
+    ids[:, :40] = ids[0, :40]
+    rows = [Tokens.of(row[real.bool()].tolist()) for row, real in zip(ids, mask, strict=True)]
+
+    def as_a_tree(model, runtime, rows, *padded):
+        layers, packed = CausalLayers(model, runtime, 0), Packed(rows, DEVICE)
+        assert layers.most_nodes
+        words = model.get_input_embeddings()(packed.ids).float()
+        return layers(layers.embed(words, packed), packed, slice(None))[: packed.total]
+
+    runtime, batch = Runtime(DEVICE, precision), (rows, ids, mask)
+    assert_as_exact_as_stock("qwen3-8b", as_a_tree, stir(model), runtime, batch, record_property)

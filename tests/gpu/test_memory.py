@@ -55,7 +55,7 @@ def test_peak_memory_of_training_and_rating(name, checkpoint, record_property):
 
     peak = peak_of(train_and_rate)
     line = f"memory  {name:17} {SIZE} {system.provenance()['precision']}: {shown(peak)}"
-    if trains and not thaws and peak:
+    if peak and trains and not thaws and not system.config.training.gradient_checkpointing:
         system.config.training.gradient_checkpointing = True
         line += f"; checkpointed {shown(peak_of(lambda: system.fit(dev, dev)))}"
     record_property("figure", line)
