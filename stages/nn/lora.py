@@ -15,6 +15,8 @@ USUAL_WEIGHT_SD = 0.04  # in BERT's kin
 
 
 class LoraConfig(Strict):
+    """Adapters of this `rank`, scaled by `alpha` / `rank`, on each layer's `targets`."""
+
     rank: Count
     alpha: Positive
     dropout: Fraction
@@ -37,7 +39,6 @@ class LayersConfig(EncoderConfig):
 def adapt(model: Any, lora: LoraConfig, paths: Iterable[str]) -> None:
     """Freeze the model, and give adapters to those of these modules that it has."""
     import peft
-    from peft.tuners.lora import LoraLayer
 
     config = peft.LoraConfig(
         r=lora.rank,
@@ -47,12 +48,20 @@ def adapt(model: Any, lora: LoraConfig, paths: Iterable[str]) -> None:
     )
     peft.inject_adapter_in_model(config, model)
     if model.config.model_type == "t5":  # its weights differ widely in size
-        for module in model.modules():
-            if isinstance(module, LoraLayer):
-                module.scale_layer(float(module.weight.double().std()) / USUAL_WEIGHT_SD)
+        scale_by_spread(model)
+
+
+def scale_by_spread(model: Any) -> None:
+    """Scale each adapter by the size of its layer's weights, so that one rate suits them all."""
+    from peft.tuners.lora import LoraLayer
+
+    for module in model.modules():
+        if isinstance(module, LoraLayer):
+            module.scale_layer(float(module.weight.double().std()) / USUAL_WEIGHT_SD)
 
 
 def add_adapters(model: Any, lora: LoraConfig, frozen_layers: int) -> None:
+    """Freeze an encoder, and give adapters to each layer above the lowest `frozen_layers`."""
     parts = architecture_of(model)
     layers = range(frozen_layers, len(model.get_submodule(parts.layers)))
     within = [path for target in lora.targets for path in parts.paths(target)]
