@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 PYTEST := "$(BIN)/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo repro update paper lint check test test-install install
+.PHONY: demo repro update download paper lint check test test-gpu test-install install
 
 demo: install
 	rm -rf .ambistory/demo
@@ -16,6 +16,10 @@ repro: install
 
 update: install
 	"$(BIN)/ambistory" update
+
+download: install
+	"$(BIN)/dvc" repro pair synonyms senses
+	"$(BIN)/python" -m stages.download paper
 
 paper: install
 	@"$(BIN)/python" -m stages.nn.devices
@@ -32,6 +36,16 @@ check: lint
 
 test: lint
 	$(PYTEST)
+
+# It installs nothing, and without a .venv takes the machine's own Python. docs/gpu.md has its options.
+test-gpu:
+	@unpacked=$$(mktemp -d) && trap 'rm -rf "$$unpacked"' EXIT && \
+	for wheel in $(if $(WHEELS),"$(WHEELS)"/*.whl); do \
+		$(PYTHON) -m zipfile -e "$$wheel" "$$unpacked" || exit; \
+	done && \
+	PYTHONPATH="$$unpacked$${PYTHONPATH:+:$$PYTHONPATH}" PYTHONUNBUFFERED=1 HF_HUB_OFFLINE=1 \
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 AMBISTORY_TEST_SIZE=$(SIZE) \
+	$(PYTHON) -m pytest tests/gpu --confcutdir tests/gpu -v --tb short --disable-warnings -k "$(ONLY)"
 
 test-install: .venv/dev-installed
 	"$(BIN)/pytest" -m install
