@@ -17,6 +17,7 @@ class Group(NamedTuple):
 
 FAMILIES = {
     "flan": Group("flan", "ours"),
+    "causal": Group("Fine-tuned causal language models", "ours"),
     "prompted": Group("Prompted language models"),
     "rival": Group("rival", "ours"),
     "dynaord": Group("DynaOrd", "Khan"),

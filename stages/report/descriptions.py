@@ -12,7 +12,7 @@ SHIPPED = {
     *("constant", "dynaord", "naive", "rival", "flan", "flan_alone", "judge", "best"),
     *(f"cce_{model}" for model in ("minilm", "distilroberta", "mpnet", "roberta")),
     *(f"{name}_{model}" for name in ("dxa", "ser") for model in ("distilbert", "bert", "deberta")),
-    *("dynaord_full", "dxa_distilbert_full", "ser_distilbert_full"),
+    *("dynaord_full", "dxa_distilbert_full", "ser_distilbert_full", "smollm"),
 }
 
 
