@@ -74,6 +74,7 @@ def parser() -> argparse.ArgumentParser:
     bench = add("bench", "time training and prediction beside stock libraries", json=True)
     instead = bench.add_mutually_exclusive_group()
     instead.add_argument("--commands", action="store_true", help="time the commands and the API")
+    instead.add_argument("--causal", action="store_true", help="time a causal language model")
     instead.add_argument("--requests", action="store_true", help="time concurrent requests")
     bench.add_argument("--system", help="with --commands, also rate with this trained row")
     bench.add_argument("--size", choices=["tiny", "base", "large"], default="base")

@@ -21,7 +21,7 @@ from ..workspace.processes import free_port
 
 SERVER = "llama-server"
 TYPES = {"fp32": "f32", "bf16": "bf16", "fp16": "f16"}  # llama.cpp's name for each precision
-SECONDS_TO_START = 300
+SECONDS_TO_START, SECONDS_TO_REPLY = 300, 3600
 
 
 def is_installed() -> bool:
@@ -91,9 +91,16 @@ class Server:
 
     def next_tokens(self, ids: Sequence[int]) -> dict[int, float]:
         """The log-probability of each of the likeliest tokens after these, by its id."""
-        request = {"prompt": list(ids), "n_predict": 1, "n_probs": 20, "temperature": 0}
         response = self.session.post(
-            f"{self.url}/completion", json=request | {"cache_prompt": True}, timeout=3600
+            f"{self.url}/completion",
+            json={
+                "prompt": list(ids),
+                "n_predict": 1,
+                "n_probs": 20,
+                "temperature": 0,
+                "cache_prompt": True,
+            },
+            timeout=SECONDS_TO_REPLY,
         )
         response.raise_for_status()
         likeliest = response.json()["completion_probabilities"][0]["top_logprobs"]

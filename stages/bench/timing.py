@@ -87,7 +87,8 @@ def _predicting(runtime: Runtime) -> list[str]:
     return ["stock", "ours", *["openvino"] * bool(has_peer)]
 
 
-def _seconds(work: Callable[[], object]) -> float:
+def seconds_of(work: Callable[[], object]) -> float:
+    """By the clock, and including whatever it left a GPU to do."""
     start = time.perf_counter()
     work()
     if torch.cuda.is_initialized():
@@ -97,14 +98,14 @@ def _seconds(work: Callable[[], object]) -> float:
 
 def _rows_per_second(job: str) -> float:
     rows = workload.rows()
-    return len(rows.stories) / _seconds(lambda: getattr(_way, job)(rows))
+    return len(rows.stories) / seconds_of(lambda: getattr(_way, job)(rows))
 
 
 def _matmul_rate(runtime: Runtime) -> float:
     """The best of several large square products, in operations a second."""
     size = 2048 if runtime.device.type == "cpu" else 8192
     left, right, out = torch.randn(3, size, size, device=runtime.device).to(runtime.dtype)
-    return 2 * size**3 / min(_seconds(lambda: torch.mm(left, right, out=out)) for _ in range(6))
+    return 2 * size**3 / min(seconds_of(lambda: torch.mm(left, right, out=out)) for _ in range(6))
 
 
 def _peak_megabytes() -> float:

@@ -37,10 +37,10 @@ def architecture(size: str) -> Any:
     )
 
 
-def write_checkpoint(folder: Path, size: str) -> None:
-    """Random weights, and a tokenizer that gives one token per word."""
+def write_tokenizer(folder: Path) -> int:
+    """A tokenizer that gives one token per word, and one at each end. Gives its size."""
     from tokenizers import Tokenizer, models, pre_tokenizers, processors
-    from transformers import AutoModel, PreTrainedTokenizerFast
+    from transformers import PreTrainedTokenizerFast
     from transformers.utils import logging
 
     logging.disable_progress_bar()
@@ -49,6 +49,14 @@ def write_checkpoint(folder: Path, size: str) -> None:
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
     PreTrainedTokenizerFast(tokenizer_object=tokenizer, **SPECIAL).save_pretrained(folder)
+    return len(vocabulary)
+
+
+def write_checkpoint(folder: Path, size: str) -> None:
+    """Random weights, and their tokenizer."""
+    from transformers import AutoModel
+
+    write_tokenizer(folder)
     AutoModel.from_config(architecture(size)).save_pretrained(folder)
 
 

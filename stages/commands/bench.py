@@ -1,7 +1,9 @@
 """`ambistory bench`"""
 
 import json
+import statistics
 from argparse import Namespace
+from dataclasses import asdict
 
 NOTES = {
     "ours_cached": "  (another job: the lower half is frozen and cached)",
@@ -32,6 +34,26 @@ def encoders(arguments: Namespace) -> None:
     )
 
 
+def causal(arguments: Namespace) -> None:
+    """Time the family `causal` beside its peers."""
+    from ..bench.causal import measure_causal
+
+    found = measure_causal(arguments.size, arguments.device, arguments.precision)
+    if arguments.json:
+        print(json.dumps(asdict(found), indent=2))
+        return
+    print(f"Llama {found.size}, {found.precision}, {found.hardware}, {found.threads} threads")
+    for job, ways in found.speeds.items():
+        for way, speed in ways.items():
+            clock, cpu = statistics.median(speed.by_clock), statistics.median(speed.by_cpu_time)
+            print(f"{job:8}{way:10}{clock:8.2f} rows/s by the clock, {cpu:.2f} by processor time")
+    for ratio in found.comparisons:
+        print(
+            f"{ratio.job}: {ratio.by_clock:.2f}× {ratio.peer} by the clock,"
+            f" {ratio.by_cpu_time:.2f}× by processor time"
+        )
+
+
 def commands(arguments: Namespace) -> None:
     from ..bench.commands import measure_commands
 
@@ -56,4 +78,11 @@ def requests(arguments: Namespace) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    (commands if arguments.commands else requests if arguments.requests else encoders)(arguments)
+    if arguments.commands:
+        commands(arguments)
+    elif arguments.requests:
+        requests(arguments)
+    elif arguments.causal:
+        causal(arguments)
+    else:
+        encoders(arguments)

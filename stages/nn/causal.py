@@ -10,7 +10,7 @@ from torch import Tensor
 from .causal_parts import layer_stack
 from .devices import explaining_memory, to_device
 from .fast.linear import Products
-from .fast.rerouting import reroute
+from .fast.rerouting import layout_pays, reroute
 from .packed import Packed
 from .runtime import Runtime
 from .stock import StockLayers
@@ -31,7 +31,7 @@ class CausalLayers(StockLayers):
 
     def __init__(self, model: Any, runtime: Runtime, frozen: int) -> None:
         super().__init__(model, runtime)
-        self.products = Products(model, runtime.dtype)
+        self.products = Products(model, runtime.dtype, layout_pays())
         self.register_load_state_dict_post_hook(lambda layers, _: layers.products.passing.clear())
         _, stack = layer_stack(model)
         self.stack = list(stack)

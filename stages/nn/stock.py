@@ -19,6 +19,8 @@ def token_types(model: Any, packed: Packed) -> dict[str, Tensor]:
 class StockLayers(nn.Module):
     """Stands in for `PackedLayers`. The model runs whole, so no lower layer's output is cached."""
 
+    checkpointing = False
+
     def __init__(self, model: Any, runtime: Runtime) -> None:
         super().__init__()
         self.model, self.runtime = model, runtime
@@ -27,12 +29,18 @@ class StockLayers(nn.Module):
     def set_checkpointing(self, enabled: bool) -> None:
         """Turn transformers' own gradient checkpointing on or off."""
         model = self.model
-        if enabled and model.supports_gradient_checkpointing:
-            model.gradient_checkpointing_enable({"use_reentrant": False})
-        elif enabled:
+        if enabled == self.checkpointing:
+            return
+        if not model.supports_gradient_checkpointing:
             warn(f"transformers has no gradient checkpointing for {model.config.model_type}")
-        elif model.is_gradient_checkpointing:
-            model.gradient_checkpointing_disable()
+            return
+        # Transformers has renamed these, and warns of the old names.
+        name = "activation" if hasattr(model, "activation_checkpointing_enable") else "gradient"
+        if enabled:
+            getattr(model, f"{name}_checkpointing_enable")({"use_reentrant": False})
+        else:
+            getattr(model, f"{name}_checkpointing_disable")()
+        self.checkpointing = enabled
 
     def embed(self, words: Tensor, packed: Packed) -> Tensor:
         """Only packs the word vectors, since the model adds their positions itself."""

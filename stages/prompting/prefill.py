@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..nn.devices import to_device
 from ..nn.runtime import Runtime
-from ..nn.trees import Layout, largest_tree, layouts
+from ..nn.trees import Ids, Layout, largest_tree, layouts
 
 
 class TreeReader:
@@ -48,7 +48,8 @@ class TreeReader:
         from transformers import DynamicCache
 
         starts = [tuple(row[:-1]) for row in rows]
-        parts, paths, slots_before = [], {}, 0
+        paths: dict[Ids, list[int]] = {}
+        parts, slots_before = [], 0
         for layout in layouts(starts, self.most_nodes):
             parts.append(self._keys_and_values(layout)[1])
             paths |= {row: [slots_before + s for s in path] for row, path in layout.paths.items()}

@@ -7,7 +7,8 @@ from importlib.util import find_spec
 import pytest
 import torch
 
-from stages.bench import workload
+from stages.bench import causal_workload, llama_cpp, workload
+from stages.bench.causal import StockCausal, speed_up, training_job
 from stages.bench.commands import on_files, write_inputs
 from stages.bench.concurrency import measure_requests, time_requests
 from stages.bench.stub import chat_stub, completion
@@ -16,6 +17,8 @@ from stages.bench.ways import OpenVino, Ours, Stock
 from stages.core.stories import Labelled
 from stages.inputs.corpus import read_corpus
 from stages.nn.runtime import choose_runtime
+from stages.nn.trees import tree
+from stages.systems.causal import Causal
 from tests.support import RELEASED, missing
 
 
@@ -108,6 +111,51 @@ def test_the_command_times_every_way(cli, monkeypatch):
     assert {"train_vs_authors", "train_vs_stock", "predict_vs_stock", "share_of_matmul"} <= {
         *result
     }
+
+
+@pytest.fixture
+def causal_ways(tmp_path):
+    """Ours and the stock one, on the same tiny model."""
+    causal_workload.write_checkpoint(tmp_path, "tiny", torch.float32)
+    config = causal_workload.settings(tmp_path, "tiny", choose_runtime("cpu", "fp32"))
+    config.training.learning_rate = 0.01
+    return Causal("ours", config), StockCausal("stock", config)
+
+
+def test_both_causal_ways_train_and_predict_alike(causal_ways):
+    (ours, stock), rows = causal_ways, causal_workload.rows(0)
+    ids = [ours.tokens(story).ids for story in rows.stories[:6]]
+    assert round(statistics.mean(map(len, ids))) == 125
+    assert round(tree(ids, most_nodes=0).ids.numel() / 6) == 56
+    untrained = ours.predict(rows.stories)
+    for system in causal_ways:
+        torch.manual_seed(0)
+        training_job(system)(rows)
+    stock.merge_adapters()
+    assert stock.predict(rows.stories) == pytest.approx(ours.predict(rows.stories), abs=1e-3)
+    assert stock.predict(rows.stories) != pytest.approx(untrained, abs=1e-2)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_llama_cpp_runs_the_same_model(precision, causal_ways, tmp_path):
+    if not llama_cpp.is_installed():
+        missing("llama.cpp's llama-server on PATH")
+    encoder = causal_ways[0].encoder
+    rows = [causal_ways[0].tokens(story) for story in causal_workload.rows(0).stories[:2]]
+    model = llama_cpp.write_gguf(tmp_path / "model.gguf", str(tmp_path), precision)
+    with llama_cpp.serving(model, precision) as server:
+        _, theirs = (server.next_tokens(row.ids) for row in rows)  # the second uses its cache
+    words = encoder.layers.model.get_input_embeddings().weight
+    ours = (words @ encoder(rows)[1][-1]).log_softmax(0)[list(theirs)].tolist()
+    assert list(theirs.values()) == pytest.approx(ours, abs=1e-4 if precision == "fp32" else 1e-2)
+
+
+def test_the_command_times_both_causal_jobs(cli):
+    result = json.loads(cli("bench", "--causal", "--size", "tiny", "--device", "cpu", "--json").out)
+    compared = [(ratio["job"], ratio["peer"]) for ratio in result["comparisons"]]
+    peers = [("predict", "llama.cpp")] if llama_cpp.is_installed() else []
+    assert compared == [("train", "stock"), ("predict", "stock"), *peers]
+    assert speed_up([2, 30, 8], [1, 10, 1]) == 3
 
 
 def test_the_ratios_by_hand():

@@ -51,7 +51,11 @@ def as_if_trained(system):
 
 
 @pytest.mark.parametrize("kind", CAUSAL)
-def test_states_and_gradients_are_those_of_stock_peft_on_separate_rows(kind, make, tiny_of):
+def test_states_and_gradients_are_those_of_stock_peft_on_separate_rows(
+    kind, make, tiny_of, monkeypatch
+):
+    # Both kinds of product, whichever this CPU would choose.
+    monkeypatch.setattr("stages.nn.causal.layout_pays", lambda: kind != "qwen3")
     system = as_if_trained(make(kind))
     ours, rows = system.encoder.layers.model, [system.tokens(s) for s in DEV.stories]
     assert system.provenance()["prefix_trees"] == (kind not in APART)

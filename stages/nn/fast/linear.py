@@ -62,9 +62,11 @@ def merged_weight(layer: Any) -> Tensor:
 class Matrix:
     """A weight and bias at the working precision, in each layout when it is first needed."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
+    def __init__(
+        self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype, lay_out: bool = True
+    ) -> None:
         self.source: Tensor = weight.detach()
-        self.dtype, self.onednn = dtype, has_onednn(weight.device, dtype)
+        self.dtype, self.onednn = dtype, lay_out and has_onednn(weight.device, dtype)
         self.bias = None if bias is None else bias.detach().to(dtype)
 
     @cached_property
@@ -117,8 +119,9 @@ class Multiply(torch.autograd.Function):
 class Products:
     """Applies any of one model's linear layers, adapted or not, to (tokens, width)."""
 
-    def __init__(self, model: nn.Module, dtype: torch.dtype) -> None:
+    def __init__(self, model: nn.Module, dtype: torch.dtype, lay_out: bool = True) -> None:
         self.dtype = dtype
+        self.lay_out = lay_out  # False keeps weights plain, for torch's usual product
         self.never_trained = {id(p) for p in model.parameters() if not p.requires_grad}
         self.lasting: dict[object, Any] = {}  # whatever is made of weights that never train
         self.passing: dict[object, Any] = {}  # whatever holds only until a weight changes
@@ -127,14 +130,15 @@ class Products:
         """A plain linear layer's weights, kept for as long as they stay the same."""
         kept = self.lasting if id(layer.weight) in self.never_trained else self.passing
         if layer not in kept:
-            kept[layer] = Matrix(layer.weight, layer.bias, self.dtype)
+            kept[layer] = Matrix(layer.weight, layer.bias, self.dtype, self.lay_out)
         return kept[layer]
 
     def merged(self, layer: Any) -> Matrix:
         """An adapted layer as one matrix, for prediction."""
         if layer not in self.passing:
             weight = merged_weight(layer).to(self.dtype)
-            matrix = self.passing[layer] = Matrix(weight, layer.base_layer.bias, self.dtype)
+            matrix = Matrix(weight, layer.base_layer.bias, self.dtype, self.lay_out)
+            self.passing[layer] = matrix
             if matrix.onednn:  # or each merged weight would be held twice
                 matrix.source = matrix.forwards
         return self.passing[layer]

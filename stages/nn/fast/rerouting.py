@@ -1,4 +1,4 @@
-"""Sending a stock model's large products to weights that oneDNN has laid out once."""
+"""Sending a stock model's large products to weights that are cast, merged and laid out once."""
 
 from functools import partial
 from typing import Any
@@ -9,8 +9,24 @@ from torch import Tensor, nn
 from .linear import Products, base_of, is_adapted
 
 # Architectures that use these names only call such a module, and never read its weight.
-REROUTED = ("q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj")
-REROUTED += ("qkv_proj", "gate_up_proj")
+REROUTED = (
+    "q_proj",
+    "k_proj",
+    "v_proj",
+    "o_proj",
+    "gate_proj",
+    "up_proj",
+    "down_proj",
+    "qkv_proj",
+    "gate_up_proj",
+)
+
+
+def layout_pays() -> bool:
+    """Whether to use oneDNN. With AVX2 alone, MKL is a fifth faster on matrices of this size."""
+    return (
+        torch.backends.cpu.get_cpu_capability() != "AVX2" or not torch.backends.mkl.is_available()
+    )
 
 
 def _product(products: Products, layer: Any, inputs: Tensor) -> Tensor:
