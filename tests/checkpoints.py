@@ -88,7 +88,8 @@ def write_tiny(folder, kind, tokenizer_from):
     if kind in CAUSAL:
         tokenizer.chat_template = CHAT_TEMPLATE
     tokenizer.save_pretrained(folder)
-    random_model(kind).save_pretrained(folder)
+    model = random_model(kind)
+    (model.bfloat16() if kind in CAUSAL else model).save_pretrained(folder)  # as real ones are
     return folder
 
 

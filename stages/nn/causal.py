@@ -31,6 +31,9 @@ class CausalLayers(StockLayers):
 
     def __init__(self, model: Any, runtime: Runtime, frozen: int) -> None:
         super().__init__(model, runtime)
+        words = model.get_input_embeddings()
+        if runtime.precision == "fp32" and type(words) is not torch.nn.Embedding:
+            words.float()  # Gemma's scales its rows, and would round them to the file's precision
         self.products = Products(model, runtime.dtype, layout_pays())
         self.register_load_state_dict_post_hook(lambda layers, _: layers.products.passing.clear())
         _, stack = layer_stack(model)

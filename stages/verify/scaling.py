@@ -12,6 +12,7 @@ MOST_EPOCHS, MOST_PATIENCE = 5, 3  # which leaves an epoch to be spared by stopp
 STEPS = 16  # in all, at least: enough to thaw every layer of a stand-in
 THAW_EVERY = 2
 FEWEST_ROWS = 48
+SET_UP_ROWS = 6
 
 
 def _phases(settings: Params) -> Iterator[Params]:
@@ -65,7 +66,7 @@ def _rows_an_example(settings: Params) -> int:
     """`causal`, which has a prompt, trains on set-ups, and other families with rivals on pairs."""
     if "use_rivals" not in settings:
         return 1
-    return 6 if "prompt" in settings else 2
+    return SET_UP_ROWS if "prompt" in settings else 2
 
 
 def rows_needed(settings: Params) -> int:
@@ -77,4 +78,6 @@ def rows_needed(settings: Params) -> int:
         * phase.get("accumulation", 1)
         for phase in _phases(settings)
     ]
+    if examples := settings.get("examples"):  # each is from a set-up that dev does not have
+        return FEWEST_ROWS + SET_UP_ROWS * examples["count"]
     return max(FEWEST_ROWS, rows_each * max(needed, default=0) - 2)

@@ -15,6 +15,8 @@ from stages.rating.model import Component
 from stages.rating.packs import write_pack
 from stages.runs.run import resolve_all
 from stages.systems.store import load_system, system_class
+from stages.verify.rehearsal_data import DEV_ROWS
+from stages.verify.scaling import rows_needed
 from stages.workspace.settings import read_params
 from stages.workspace.starter import write_starter
 from tests.support import make_system, sample, save
@@ -100,6 +102,10 @@ def test_settings_that_do_not_fit_the_prompt_are_refused(make, tiny_of):
     settings = {"examples": {"count": 6}, "prompts": ["prompts/examples.txt"]}
     with pytest.raises(UserError, match=r"raise `encoder\.max_length`"):
         make_system("judge", tiny_of("llama"), **settings).fit(TRAIN, DEV)
+
+
+def test_a_rehearsal_has_enough_set_ups_beside_dev():
+    assert (rows_needed({"examples": {"count": 8}}) - DEV_ROWS) // 6 > 8
 
 
 def test_a_sample_workspace_can_extend_judge():

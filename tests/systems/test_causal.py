@@ -64,7 +64,7 @@ def test_states_and_gradients_are_those_of_stock_peft_on_separate_rows(
     is_shared = sum(layout.ids.numel() for layout in laid_out) < 0.8 * sum(map(len, rows))
     assert is_shared == (kind not in (*APART, "narrow gemma"))
 
-    stock = AutoModelForCausalLM.from_pretrained(tiny_of(kind)).base_model
+    stock = AutoModelForCausalLM.from_pretrained(tiny_of(kind), dtype="float32").base_model
     add_causal_adapters(stock, system.config.adapters, 1)
     stock.load_state_dict(ours.state_dict())
     stock.eval()
