@@ -330,7 +330,7 @@ def test_in_the_pipeline_a_prompt_is_a_parameter_and_the_key_is_nowhere(serve, q
 
     quick.append("prompts/rating.txt", "Be brief.")
     stale = quick.refusal("rate", "data/sample/dev.json", "--system", "llm")
-    assert "the contents of prompts/rating.txt have changed" in stale
+    assert "prompts/rating.txt has changed" in stale
     quick.run("dvc", "repro", "score_dev@llm")
     assert len(asked) == 90
     assert json.loads(quick.text("reports/runs/llm/run.json"))["dev_usage"]["requests"] == 30
