@@ -159,6 +159,7 @@ class Rehearsals:
         for runner in (self.old, self.new):
             for folder in (*WRITTEN, *MADE):  # one may be a link into the workspace
                 runner.side.remove(paths.DATA / folder)
+            runner.side.forget_replies()
             self.data.write(runner.side.folder, rows)
         try:
             for stage in self._stages(run.system):

@@ -18,6 +18,7 @@ from ruamel.yaml import YAML
 from ..core.errors import UserError
 from ..core.files import write_json
 from ..core.params import Params
+from ..prompting.cache import cache_file
 from ..runs.evidence import Evidence, read_verifications
 from ..runs.plans import PlansByStep
 from ..workspace import paths
@@ -27,6 +28,7 @@ from ..workspace.settings import read_params
 from . import worker
 
 NOT_COPIED = ("reports/", "tests/", "docs/", paths.LOCK.name)
+CACHE = paths.STATE / "cache"
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Side:
     def environment(self) -> dict[str, str]:
         """The variables for its process: one thread, as equal results need, and no shared cache."""
         ours = {"OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
-        ours["AMBISTORY_CACHE"] = str(self.folder / paths.STATE / "cache")
+        ours["AMBISTORY_CACHE"] = str(self.folder / CACHE)
         # An older environment has inherited these paths, behind its own.
         return ours if self.python == Path(sys.executable) else ours | {"PYTHONPATH": ""}
 
@@ -85,6 +87,11 @@ class Side:
                 self.remove(Path(name))
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to((root / name).resolve())
+
+    def forget_replies(self) -> None:
+        """Empty its cache of a language model's replies, so that the model is really asked."""
+        for file in (self.folder / CACHE).glob(f"{cache_file().name}*"):
+            file.unlink()
 
     def remove(self, name: Path) -> None:
         """Delete a file, link or folder of this side, if it is there."""

@@ -181,19 +181,21 @@ def test_a_workspace_of_0_2_0_keeps_its_results_through_the_upgrade(tmp_path, wo
     old = released_workspace("fb7e16b", tmp_path)
     shutil.copytree(RELEASED / "0.2.0/workspace", old.root, dirs_exist_ok=True)
     shutil.copytree(RELEASED / "tiny", old / "tiny")
+    # One result for each migration: frozen states, synonyms, a long run and a sweep's run.
+    long = old.params()["long"]
+    old.keep_only("constant", "dynaord", "ser_distilbert")
+    old.set(long=long, **{"sweep.settings": {"dynaord": {"set": [], "seeds": [43]}}})
     old.commit()
     stored = old.git("rev-parse", "HEAD")
     old.run("ambistory", "upgrade")
-    said = old.run("ambistory", "verify").stdout
-    kept = set(re.findall(r"([\w-]+): carried over", said))
-    rows = old.git("ls-tree", "--name-only", f"{stored}:reports/predictions").split()
-    trained = {row for row in rows if not re.search("best|calibrated", row)}
-    assert kept == {*trained, "dynaord-seed42", "dynaord-seed43", "huber-seed42"}
+    old.run("ambistory", "remove", "judge")  # which the release adds to the sample
+    kept = set(re.findall(r"([\w-]+): carried over", old.run("ambistory", "verify").stdout))
+    assert kept == {"constant", "dynaord", "ser_distilbert", "slow", "dynaord-seed43"}
     assert costly(old.run("ambistory", "update")) == []
     assert status(old) == {}
-    assert old.git("diff", "--name-only", stored, "--", "reports/*.jsonl") == ""
-    rated = old.run("ambistory", "rate", "data/sample/test.json", "--system", "best_calibrated")
-    expected = ratings_in(old.text("reports/predictions/best_calibrated/test.jsonl"))
+    assert old.git("diff", "--name-only", "--diff-filter=M", stored, "--", "reports/*.jsonl") == ""
+    rated = old.run("ambistory", "rate", "data/sample/test.json", "--system", "dynaord_calibrated")
+    expected = ratings_in(old.text("reports/predictions/dynaord_calibrated/test.jsonl"))
     assert ratings_in(rated.stdout) == pytest.approx(expected, abs=1e-3)
 
 
