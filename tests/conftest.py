@@ -23,8 +23,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
 def pytest_collection_modifyitems(items):
-    """The longest files first, so that the workers finish together."""
+    """Mark what needs a slow fixture, and put the longest files first, so workers end together."""
+    for item in items:
+        if {"blank", "quick_blank", "browser"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
     slow = ("verify", "flows", "commands", "runs", "workspace", "tests")
     items.sort(key=lambda item: (*slow, item.path.parent.name).index(item.path.parent.name))
 

@@ -14,6 +14,9 @@ TOKENS_PER_ROW, CONTEST_TOKENS = 95, 60
 OPERATIONS_PER_MINUTE = 500e9 * 60
 # Widths and layers, for a system that has not run yet, or whose record is of format 1.
 SHAPES = {
+    "Qwen3-8B": (4096, 36),
+    "SmolLM2-1.7B-Instruct": (2048, 24),
+    "SmolLM2-135M-Instruct": (576, 30),
     "all-MiniLM-L6-v2": (384, 6),
     "all-distilroberta-v1": (768, 6),
     "all-mpnet-base-v2": (768, 12),
