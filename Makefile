@@ -32,7 +32,7 @@ lint: .venv/dev-installed
 	"$(BIN)/lint-imports"
 
 check: lint
-	$(PYTEST) -m "not slow and not install"
+	$(PYTEST) -m "not slow and not install" --ignore tests/gpu
 
 test: lint
 	$(PYTEST)

@@ -21,6 +21,8 @@ from stages.nn.trees import tree
 from stages.systems.causal import Causal
 from tests.support import RELEASED, missing
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_three_ways_do_the_same_job(tmp_path):
     workload.write_checkpoint(tmp_path, "tiny")

@@ -15,6 +15,8 @@ from openpyxl import load_workbook
 from tests.support import RELEASED, SAMPLE, ratings_in, sample_rows
 from tests.workspaces import Workspace
 
+pytestmark = pytest.mark.slow
+
 TEST = SAMPLE / "test.json"
 CONSTANT = RELEASED / "models/constant"
 

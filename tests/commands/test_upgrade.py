@@ -19,6 +19,8 @@ from stages.workspace.settings import load_yaml, settings_of
 from tests.support import RELEASED, ROOT, ratings_in
 from tests.workspaces import Workspace, follow_guide, released_workspace, stages_run
 
+pytestmark = pytest.mark.slow
+
 RELEASE = "1a2d3e7"
 
 

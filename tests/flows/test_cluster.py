@@ -8,6 +8,8 @@ import pytest
 from stages.workspace.processes import free_port
 from tests.services import Api, background, give_own_port, processes_in, wait_for
 
+pytestmark = pytest.mark.slow
+
 RUNS = ["noisy-seed1", "noisy-seed2"]
 
 

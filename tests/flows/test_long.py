@@ -14,6 +14,8 @@ from stages.workspace.settings import editing_params, read_params
 from tests.support import ROOT, departures_of, ratings_in
 from tests.workspaces import costly, stages_run, status
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_shipped_long_runs_depart_from_their_papers_only_where_they_must():
     assert set(departures_of("dynaord_full", "cpu", "bf16")) == {"encoder.checkpoint", "precision"}
@@ -89,6 +91,7 @@ def test_a_long_run_is_combined_calibrated_and_packed_like_any_row(every_kind, t
     workspace = every_kind.copy(tmp_path / "workspace")
     workspace.run("ambistory", "combine", "both", "constant", "slow", "--calibrate")
     assert costly(workspace.run("ambistory", "update")) == []
+    workspace.commit()
     assert "fitting seed" not in workspace.run("ambistory", "long", "--test").stderr
     assert costly(workspace.run("ambistory", "update")) == []
     workspace.run("ambistory", "pack", tmp_path / "pack", "--system", "both_calibrated")

@@ -18,6 +18,8 @@ from stages.workspace.processes import free_port
 from tests.services import Api, background, give_own_port, processes_in, wait_for
 from tests.support import ratings_in
 
+pytestmark = pytest.mark.slow
+
 DEV = "reports/predictions/noisy/dev.jsonl"
 
 

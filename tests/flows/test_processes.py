@@ -12,6 +12,8 @@ from stages.workspace.processes import free_port, stream
 from tests.services import processes_in, wait_for
 from tests.support import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_command_that_is_killed_takes_its_children_along(tmp_path):
     with pytest.raises(UserError, match="started"):

@@ -24,6 +24,8 @@ from stages.nn.thawing import encoder_from_top
 from tests.checkpoints import random_model
 from tests.networks import random_rows, stir
 
+pytestmark = pytest.mark.slow
+
 CPU = torch.device("cpu")
 FP32 = Runtime(CPU, "fp32")
 LORA = LoraConfig(rank=4, alpha=8, dropout=0.1, targets=list(get_args(Target)))

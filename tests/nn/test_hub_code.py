@@ -9,7 +9,7 @@ import pytest
 from stages.core.errors import UserError
 from tests.support import make_system
 
-pytestmark = pytest.mark.usefixtures("scratch")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 FAMILIES = ["dynaord", "rival", "flan", "naive", "cce_minilm", "dxa_bert", "ser_bert", "judge"]
 
 

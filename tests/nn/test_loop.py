@@ -11,7 +11,7 @@ from stages.workspace import paths
 from tests.networks import killed_in_epoch
 from tests.support import make_system, sample
 
-pytestmark = pytest.mark.usefixtures("scratch")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 TRAIN, DEV = sample("train", 24), sample("dev", 12)
 CPU = choose_runtime("cpu", "fp32")
 

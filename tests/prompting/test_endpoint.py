@@ -17,6 +17,8 @@ from stages.prompting import asking
 from stages.prompting.cache import cache_file
 from tests.support import SAMPLE, make_system, ratings_in, sample, save
 
+pytestmark = pytest.mark.slow
+
 KEY = "sk-test-0123456789"
 ROWS = sample("dev", 4)
 MOSTLY_FOUR = 200, {}, completion({"4": math.log(0.75), " 2": math.log(0.25)})

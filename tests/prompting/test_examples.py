@@ -21,6 +21,8 @@ from stages.workspace.settings import read_params
 from stages.workspace.starter import write_starter
 from tests.support import make_system, sample, save
 
+pytestmark = pytest.mark.slow
+
 TRAIN, DEV, TEST = sample("train"), sample("dev", 12), sample("test", 12)
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 CHOICES = {"fixed": {"count": 3}, "nearest": {"count": 3, "nearest_by": MINILM}}

@@ -16,6 +16,8 @@ from stages.prompting.prompts import Prompt
 from stages.systems.store import load_system
 from tests.support import make_system, missing, sample, save, shipped_params
 
+pytestmark = pytest.mark.slow
+
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 T5 = "google/flan-t5-small"
 ROWS = sample("dev", 4)

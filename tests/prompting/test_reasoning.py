@@ -10,6 +10,8 @@ from stages.prompting.answers import NoRating, Reply, stated_answer
 from stages.prompting.cache import cache_file
 from tests.support import make_system, sample
 
+pytestmark = pytest.mark.slow
+
 ROWS = sample("dev", 2)
 
 

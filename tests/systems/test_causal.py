@@ -23,6 +23,8 @@ from stages.workspace import paths
 from tests.checkpoints import CAUSAL
 from tests.support import ROOT, make_system, sample, save
 
+pytestmark = pytest.mark.slow
+
 TRAIN, DEV = sample("train", 24), sample("dev", 12)
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 APART = ("lfm2", "mpt")

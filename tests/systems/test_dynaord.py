@@ -12,7 +12,7 @@ from stages.nn.lora import add_adapters
 from stages.systems.dynaord import template
 from tests.support import config_of, departures_of, make_system, sample, shipped_params
 
-pytestmark = pytest.mark.usefixtures("scratch")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 TRAIN, DEV = sample("train", 32), sample("dev")
 GOAL = Story("goal", "an aim", "Set a goal!", "A goal.", "The goalkeeper had a Goal.", "")
 

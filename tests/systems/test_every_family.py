@@ -13,7 +13,7 @@ from stages.systems.store import load_system
 from stages.workspace import paths
 from tests.support import ROOT, make_system, sample, save
 
-pytestmark = pytest.mark.usefixtures("scratch")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 TRAINED = ["dynaord", "rival", "flan", "cce_minilm", "dxa_bert", "ser_bert"]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TRAIN, DEV = sample("train", 32), sample("dev", 12)

@@ -2,11 +2,14 @@
 
 import re
 
+import pytest
 from ruamel.yaml import YAML
 
 from stages.systems import toolkit
 from tests.support import RELEASED, ROOT, ratings_in
 from tests.workspaces import stages_run
+
+pytestmark = pytest.mark.slow
 
 GUIDE = (ROOT / "docs/adding-a-system.md").read_text(encoding="utf-8")
 

@@ -13,6 +13,8 @@ from stages.nn import contests
 from stages.workspace import paths
 from tests.support import SAMPLE, make_system, sample, save
 
+pytestmark = pytest.mark.slow
+
 DEV = sample("dev")
 
 

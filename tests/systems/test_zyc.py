@@ -16,7 +16,7 @@ from stages.systems.zyc import Similarity
 from stages.workspace import paths
 from tests.support import config_of, departures_of, make_system, sample, save, shipped_params
 
-pytestmark = pytest.mark.usefixtures("scratch")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 TRAIN, DEV = sample("train", 32), sample("dev", 12)
 
 

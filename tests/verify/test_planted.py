@@ -22,6 +22,8 @@ from stages.workspace.starter import write_starter
 from tests.support import SAMPLE, plan_of, sample_rows, shipped_params
 from tests.workspaces import Workspace
 
+pytestmark = pytest.mark.slow
+
 PHASE = {"contests": 24, "training": {"epochs": 1, "batch_size": 8, "learning_rate": 3e-4}}
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # The shipped system behind each, and what is changed in its block.

@@ -13,6 +13,8 @@ from stages.verify.libraries import python_with
 from tests.support import RELEASED, ROOT, ratings_in
 from tests.workspaces import Workspace, costly, released_workspace, stages_run, status
 
+pytestmark = pytest.mark.slow
+
 NOISY = "stages/systems/noisy.py"
 
 

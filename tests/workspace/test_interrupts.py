@@ -9,6 +9,8 @@ import pytest
 
 from tests.services import processes_in, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("how", ["Ctrl-C as it starts", "kill -9 of DVC"])
 def test_no_training_outlives_an_interrupt(workspace, how):

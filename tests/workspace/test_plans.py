@@ -20,6 +20,8 @@ from stages.workspace.starter import write_starter
 from tests.support import ROOT, SAMPLE, shipped_params
 from tests.workspaces import Workspace
 
+pytestmark = pytest.mark.slow
+
 SYSTEMS = set(system_blocks(shipped_params()))
 
 
