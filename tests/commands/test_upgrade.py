@@ -47,7 +47,7 @@ def test_a_setting_a_family_and_a_model_survive(old):
     assert old.git("status", "--porcelain") == ""
     new_default = {"sweep.common": []}  # which the user had left as it came
     assert leaves(old.params()).items() >= (leaves(params) | new_default).items()
-    assert set(old.params()["systems"]) == {"dynaord", "overlap", "flan"}
+    assert set(old.params()["systems"]) == {"dynaord", "overlap", "flan", "judge"}
     after = old.run(*rate, "dynaord_calibrated")
     assert ratings_in(after.stdout) == pytest.approx(ratings_in(before.stdout), abs=1e-3)
     assert not after.stderr
