@@ -190,6 +190,7 @@ def test_seeds_that_the_cache_lacks_are_trained_again(quick, tmp_path):
     assert fitted(clone, [42, 43, 44]) == ["43", "44"]
 
 
+@pytest.mark.slow
 def test_gpt4o_with_rival_on_a_fresh_clone(shared, tmp_path):
     clone, theirs = Workspace(ROOT).clone(tmp_path / "clone"), shared / "predictions/outside/gpt4o"
     # Or `update` would train for hours.
